@@ -1,0 +1,12 @@
+"""Every shipped USD model, by the name of its file, with the function that builds it."""
+
+from collections.abc import Callable
+
+from .evobot import FIGURES
+from .evobot_model import evobot_usd
+from .usd import ground_usd
+
+BUILDERS: dict[str, Callable[[], str]] = {
+    "ground": ground_usd,
+    "evobot": lambda: evobot_usd(FIGURES),
+}

@@ -1,0 +1,1 @@
+"""The generalized action and the hold. Import their configurations from :mod:`actionlab`."""

@@ -1,0 +1,186 @@
+"""The generalized action term."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import TYPE_CHECKING
+
+import torch
+from isaaclab.managers import ActionTerm
+from torch import Tensor
+
+from ..errors import UserError
+from ..physics.stepping import attach_motors
+from . import law
+from .actuators import Actuators, check_stability, matching, per_joint
+from .generalized_cfg import COEFFICIENTS, GeneralizedActionCfg
+
+if TYPE_CHECKING:
+    from isaaclab.assets import Articulation
+    from isaaclab.envs import ManagerBasedEnv
+
+EnvIds = Tensor | slice | None
+_FIELD = {name: index for index, name in enumerate(law.MOTOR_FIELDS)}
+
+
+class GeneralizedAction(ActionTerm):
+    """Drives joints with τ = c1·q + c2·q̇ + c3·a + c4·h.
+
+    The term computes the limited torque at the start of every physics step and sends it as an effort. It aims the
+    actuator's own controller at the present state. An explicit actuator then adds nothing. A solver's drive adds only
+    the change of the law within the step, which makes stiff gains as stable as an implicit actuator's.
+    """
+
+    cfg: GeneralizedActionCfg
+    _asset: Articulation
+
+    def __init__(self, cfg: GeneralizedActionCfg, env: ManagerBasedEnv) -> None:
+        super().__init__(cfg, env)
+        asset = self._asset
+        found = (name for pattern in cfg.joint_names for name in matching(pattern, asset.joint_names))
+        self.joint_names = names = list(dict.fromkeys(found))
+        self.joint_ids = self._tensor([asset.joint_names.index(name) for name in names])
+        self.nominal = self._tensor([per_joint(c, getattr(cfg, c), names) for c in COEFFICIENTS])
+        """The configured coefficients, [4, joints]."""
+        for joint in (self.nominal[2:] == 0).all(0).nonzero().flatten().tolist():
+            raise UserError(f"c3 = c4 = 0 on '{names[joint]}' leaves the policy no effect on it.")
+        self.h_limit = self._tensor(per_joint("h_limit", cfg.h_limit, names, GeneralizedActionCfg().h_limit))
+        self.uses_position, self.integrates = bool(self.nominal[0].any()), bool(self.nominal[3].any())
+        self.limits = Actuators.of(asset, names)
+        if cfg.motor.speed_limit is not None:
+            self.limits.stall = torch.minimum(self.limits.stall, 10 * self.limits.effort)
+            self.limits.speed = self.limits.speed.clamp(max=cfg.motor.speed_limit)
+
+        shape = (self.num_envs, len(names))
+        self.coefficients = self.nominal[:, None].repeat(1, self.num_envs, 1)
+        """The coefficients of each environment, [4, envs, joints]."""
+        self.action, self.previous_action, self.h, self.torque, self.previous_torque = self._zeros(5, *shape)
+        self._raw_actions = self._zeros(*shape)
+
+        self._delay_steps = [round(seconds / env.physics_dt) for seconds in cfg.motor.delay]
+        self.delay = self._zeros(self.num_envs).long()
+        """In physics steps."""
+        self._sent = self._zeros(math.ceil(self._delay_steps[1] / env.cfg.decimation) + 1, *shape)  # newest first
+        self._substeps = torch.arange(env.cfg.decimation, device=self.device)[:, None]
+        self._forward = self._zeros(env.cfg.decimation, *shape)
+        self._substep = 0
+
+        self._motors = self._motor_table(env.physics_dt)  # [fields, envs, joints]
+        self._set_drives(env.physics_dt)
+        self._in_solver = attach_motors(env, asset, self.joint_ids, self._motors, self._forward, self.torque)
+
+    @property
+    def action_dim(self) -> int:
+        return len(self.joint_names)
+
+    @property
+    def raw_actions(self) -> Tensor:
+        return self._raw_actions
+
+    @property
+    def processed_actions(self) -> Tensor:
+        return self.action
+
+    @property
+    def default_position(self) -> Tensor:
+        """Where q is zero, [envs, joints]. Write to it to model an encoder's offset."""
+        return self._motors[_FIELD["default"]]
+
+    @property
+    def q(self) -> Tensor:
+        return self._asset.data.joint_pos.torch.index_select(1, self.joint_ids) - self.default_position
+
+    @property
+    def qd(self) -> Tensor:
+        return self._asset.data.joint_vel.torch.index_select(1, self.joint_ids)
+
+    def process_actions(self, actions: Tensor) -> None:
+        limit = self.cfg.action_limit or law.UNLIMITED
+        self._raw_actions.copy_(actions)
+        self.previous_action.copy_(self.action)
+        self.previous_torque.copy_(self.torque)
+        torch.clamp(self._raw_actions, -limit, limit, out=self.action)
+        if self.integrates:
+            self.h.copy_(law.integrate(self.h, self.action, self.h_limit))
+        c1, c2, c3, c4 = self.coefficients
+        forward = law.feed_forward(c3, c4, self.action, self.h)
+        if self.cfg.update == "control":
+            forward = law.torque_law(c1, c2, self.q, self.qd, forward)
+        self._forward.copy_(self._delayed(forward) if self._delay_steps[1] else forward)
+        self._substep = 0
+
+    def apply_actions(self) -> None:
+        if self._in_solver:
+            return
+        data, target = self._asset.data, self._asset.actuators.target_command
+        position, velocity = data.joint_pos.torch.index_select(1, self.joint_ids), self.qd
+        forward = self._forward[min(self._substep, len(self._forward) - 1)]
+        self._substep += 1
+        self.torque.copy_(law.motor_torque(self._motors, position, velocity, forward, self.torque))
+        target.set_position_index(value=position, joint_ids=self.joint_ids)
+        target.set_velocity_index(value=velocity, joint_ids=self.joint_ids)
+        target.set_effort_index(value=self.torque, joint_ids=self.joint_ids)
+
+    def reset(self, env_ids: EnvIds = None) -> None:
+        ids = slice(None) if env_ids is None else env_ids
+        for state in (self._raw_actions, self.action, self.previous_action, self.h, self.torque, self.previous_torque):
+            state[ids] = 0.0
+        if self._delay_steps[1]:
+            self._sent[:, ids] = 0.0
+            self.delay[ids] = torch.randint_like(self.delay[ids], self._delay_steps[0], self._delay_steps[1] + 1)
+        if self.cfg.randomize:
+            self._draw_coefficients(ids)
+        motor = self.cfg.motor
+        if motor.ramp is not None and motor.ramp_range != (1.0, 1.0):
+            ramp = self._motors[_FIELD["ramp"]]
+            ramp[ids] = motor.ramp * self._env.physics_dt * ramp[ids].uniform_(*motor.ramp_range)
+
+    def _delayed(self, forward: Tensor) -> Tensor:
+        """What reaches the motors in each physics step of this control step, [substeps, envs, joints]."""
+        self._sent.copy_(torch.cat([forward[None], self._sent[:-1]]))
+        age = -((self._substeps - self.delay) // len(self._substeps))
+        return self._sent.gather(0, age[..., None].expand_as(self._forward))
+
+    def _draw_coefficients(self, ids: Tensor | slice) -> None:
+        drawn = self.nominal[:, None].repeat(1, len(self.h[ids]), 1)
+        for pattern, (low, high) in self.cfg.randomize.items():
+            factor = torch.empty_like(drawn[0]).uniform_(low, high)
+            for row, name in zip(drawn, COEFFICIENTS, strict=True):
+                if re.fullmatch(pattern, name):
+                    row *= factor
+        self.coefficients[:, ids] = drawn
+        if self.cfg.update == "physics":
+            self._motors[:2, ids] = drawn[:2]
+
+    def _motor_table(self, dt: float) -> Tensor:
+        motor = self.cfg.motor
+        feedback = self.nominal * (self.cfg.update == "physics")
+        fields = {
+            "c1": feedback[0],
+            "c2": feedback[1],
+            "default": self._asset.data.default_joint_pos.torch[:, self.joint_ids],
+            "strength": motor.strength,
+            "effort": self.limits.effort,
+            "stall": self.limits.stall,
+            "speed": self.limits.speed,
+            "response": 1 - math.exp(-dt / motor.lag) if motor.lag else 1.0,
+            "ramp": law.UNLIMITED if motor.ramp is None else motor.ramp * dt,
+        }
+        table = self._zeros(len(fields), *self.h.shape)
+        for name, value in fields.items():
+            table[_FIELD[name]] = value
+        return table
+
+    def _set_drives(self, dt: float) -> None:
+        stiffness, damping = -self._motors[:2]
+        has_drive = self.limits.has_drive
+        check_stability(self._asset, self.joint_names, stiffness[0], damping[0], has_drive, dt)
+        self._asset.write_joint_stiffness_to_sim_index(stiffness=stiffness * has_drive, joint_ids=self.joint_ids)
+        self._asset.write_joint_damping_to_sim_index(damping=damping * has_drive, joint_ids=self.joint_ids)
+
+    def _tensor(self, values: list) -> Tensor:
+        return torch.tensor(values, device=self.device)
+
+    def _zeros(self, *shape: int) -> Tensor:
+        return torch.zeros(shape, device=self.device)

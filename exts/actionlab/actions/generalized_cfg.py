@@ -1,0 +1,160 @@
+"""The configuration of the generalized action, with Table 5.1's action spaces as constructors."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import MISSING
+from typing import Any, Literal, Self
+
+from isaaclab.managers import ActionTermCfg
+from isaaclab.utils import configclass
+
+from ..errors import UserError, require_number, require_range, unknown
+
+PerJoint = float | dict[str, float]
+"""One value for all joints, or values by joint name pattern."""
+
+COEFFICIENTS = ("c1", "c2", "c3", "c4")
+
+
+def _times(value: PerJoint, factor: float) -> PerJoint:
+    return {name: v * factor for name, v in value.items()} if isinstance(value, dict) else value * factor
+
+
+def _values(value: PerJoint) -> list[float]:
+    return list(value.values()) if isinstance(value, dict) else [value]
+
+
+@configclass
+class MotorCfg:
+    """What lies between the law and the joint, besides the actuator's own limits. The default adds nothing."""
+
+    speed_limit: float | None = None
+    """The joint speed at which no driving torque is left. The torque fades over the last tenth of it."""
+
+    ramp: float | None = None
+    """The fastest change of torque [N m/s]."""
+
+    ramp_range: tuple[float, float] = (1.0, 1.0)
+    """A factor on :attr:`ramp`, drawn for each joint and episode."""
+
+    lag: float = 0.0
+    """The time constant of the torque's response [s]."""
+
+    strength: float = 1.0
+    """The torque delivered per unit of torque demanded."""
+
+    delay: tuple[float, float] = (0.0, 0.0)
+    """The time from reading the sensors to the action taking effect [s], drawn per episode in whole physics steps."""
+
+    def validate_config(self) -> None:
+        for name in ("speed_limit", "ramp"):
+            if getattr(self, name) is not None:
+                require_number(f"motor.{name}", getattr(self, name), 0, above=True)
+        require_number("motor.lag", self.lag, 0)
+        require_number("motor.strength", self.strength, 0, above=True)
+        require_range("motor.ramp_range", self.ramp_range, 0)
+        require_range("motor.delay", self.delay, 0)
+        if self.delay[1] > 1.0:
+            raise UserError(f"motor.delay is in seconds and at most 1, not {self.delay[1]}.")
+
+
+@configclass
+class GeneralizedActionCfg(ActionTermCfg):
+    """τ = c1·q + c2·q̇ + c3·a + c4·h, where h is the sum of the actions so far.
+
+    The coefficients replace the gains of the joints' actuators, whose limits stay.
+    """
+
+    class_type: type | str = "{DIR}.generalized:GeneralizedAction"
+    asset_name: str = "robot"
+
+    joint_names: list[str] = MISSING
+    """Name patterns. Actions follow their order, so a policy means the same on every back end."""
+
+    c1: PerJoint = 0.0
+    """On the position, measured from the joint's default: minus the stiffness."""
+
+    c2: PerJoint = 0.0
+    """On the velocity: minus the damping."""
+
+    c3: PerJoint = 0.0
+    """On the action."""
+
+    c4: PerJoint = 0.0
+    """On the sum of the actions."""
+
+    h_limit: PerJoint = 10.0
+    """The bound on that sum."""
+
+    action_limit: float | None = 1.0
+    """The bound on the action."""
+
+    update: Literal["physics", "control"] = "physics"
+    """Whether the law is evaluated on every physics step, or once per control step."""
+
+    randomize: dict[str, tuple[float, float]] = {}
+    """Factors drawn for each joint and episode, by coefficient pattern: ``{"c[13]": (0.9, 1.1)}`` scales c1 and c3
+    by one draw."""
+
+    motor: MotorCfg = MotorCfg()
+
+    @classmethod
+    def position(cls, joint_names: list[str], kp: PerJoint, kd: PerJoint, scale: float = 1.0, **other: Any) -> Self:
+        """The position target is ``scale``·a."""
+        return cls(joint_names=joint_names, c1=_times(kp, -1), c2=_times(kd, -1), c3=_times(kp, scale), **other)
+
+    @classmethod
+    def delta_position_ms(
+        cls, joint_names: list[str], kp: PerJoint, kd: PerJoint, scale: float = 1.0, **other: Any
+    ) -> Self:
+        """The position target moves by ``scale``·a on every control step."""
+        return cls(joint_names=joint_names, c1=_times(kp, -1), c2=_times(kd, -1), c4=_times(kp, scale), **other)
+
+    @classmethod
+    def delta_position_os(
+        cls, joint_names: list[str], kp: PerJoint, kd: PerJoint, scale: float = 1.0, **other: Any
+    ) -> Self:
+        """The position target is the present position plus ``scale``·a."""
+        return cls(joint_names=joint_names, c2=_times(kd, -1), c3=_times(kp, scale), **other)
+
+    @classmethod
+    def velocity(cls, joint_names: list[str], kd: PerJoint, scale: float = 1.0, **other: Any) -> Self:
+        """The velocity target is ``scale``·a."""
+        return cls(joint_names=joint_names, c2=_times(kd, -1), c3=_times(kd, scale), **other)
+
+    @classmethod
+    def delta_velocity_ms(cls, joint_names: list[str], kd: PerJoint, scale: float = 1.0, **other: Any) -> Self:
+        """The velocity target moves by ``scale``·a on every control step."""
+        return cls(joint_names=joint_names, c2=_times(kd, -1), c4=_times(kd, scale), **other)
+
+    @classmethod
+    def delta_velocity_os(cls, joint_names: list[str], kd: PerJoint, scale: float = 1.0, **other: Any) -> Self:
+        """The velocity target is the present velocity plus ``scale``·a."""
+        return cls(joint_names=joint_names, c3=_times(kd, scale), **other)
+
+    @classmethod
+    def torque(cls, joint_names: list[str], scale: PerJoint = 1.0, **other: Any) -> Self:
+        """The torque is ``scale``·a."""
+        return cls(joint_names=joint_names, c3=scale, **other)
+
+    def validate_config(self) -> None:
+        for name in COEFFICIENTS:
+            for value in _values(getattr(self, name)):
+                require_number(name, value)
+                if name in ("c1", "c2") and value > 0:
+                    raise UserError(f"{name} = {value} drives the joint away. It is minus a gain: write {-value}.")
+        for value in _values(self.h_limit):
+            require_number("h_limit", value, 0, above=True)
+        if not any(_values(self.c3) + _values(self.c4)):
+            raise UserError("c3 = c4 = 0 leaves the policy no effect on the torque. Make one of them non-zero.")
+        if self.action_limit is not None:
+            require_number("action_limit", self.action_limit, 0, above=True)
+        if self.clip is not None:
+            raise UserError("The generalized action has no use for `clip`. Set `action_limit`.")
+        if self.update not in ("physics", "control"):
+            raise unknown("torque update", self.update, ("physics", "control"))
+        for pattern, factors in self.randomize.items():
+            if not any(re.fullmatch(pattern, name) for name in COEFFICIENTS):
+                raise unknown("coefficient", pattern, COEFFICIENTS)
+            require_range(f"randomize['{pattern}']", factors, 0)

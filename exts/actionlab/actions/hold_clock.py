@@ -1,0 +1,38 @@
+"""The mathematics of holding an action."""
+
+import torch
+from torch import Tensor
+
+
+def encode_choice(choice: Tensor, choices: int) -> Tensor:
+    """The action column for choice 0 to ``choices`` - 1: the centre of one of that many equal bins over ±1."""
+    return (2 * choice + 1).float() / choices - 1
+
+
+def decode_choice(column: Tensor, choices: int) -> Tensor:
+    """The bin that the action column falls in. Values beyond ±1 fall in the outer bins."""
+    return ((column.nan_to_num() + 1) * (choices / 2)).clamp(0, choices - 1).long()
+
+
+class HoldClock:
+    """For each environment, the action being held and the control steps it has left."""
+
+    def __init__(self, num_envs: int, action_dim: int, device: str) -> None:
+        self.action = torch.zeros(num_envs, action_dim, device=device)
+        self.remaining = torch.zeros(num_envs, dtype=torch.long, device=device)
+
+    @property
+    def due(self) -> Tensor:
+        """Which environments decide on the next step."""
+        return self.remaining == 0
+
+    def step(self, action: Tensor, steps: Tensor | int) -> Tensor:
+        """Takes ``action`` for ``steps`` steps where a decision is due, and returns the actions for this step."""
+        due = self.due
+        self.action.copy_(torch.where(due[:, None], action, self.action))
+        self.remaining.copy_(torch.where(due, steps, self.remaining) - 1)
+        return self.action
+
+    def reset(self, env_ids: Tensor | slice) -> None:
+        self.action[env_ids] = 0.0
+        self.remaining[env_ids] = 0

@@ -1,0 +1,52 @@
+"""The ``actionlab`` command. Nothing heavy is imported until the arguments have been read."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import UserError
+from . import commands
+
+POLICY = "a run folder, a checkpoint, or the name of a shipped policy"
+EVALUATION_SEED = 1_000_003
+
+
+def _whole(least: int, most: int) -> type:
+    def number(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from {least} to {most}")
+        return int(text)
+
+    return number  # type: ignore[return-value]
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="actionlab", description="Evaluate, show, export and study robot policies.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, function: object) -> argparse.ArgumentParser:
+        subparser = subparsers.add_parser(name, help=function.__doc__, description=function.__doc__)
+        subparser.set_defaults(function=function)
+        return subparser
+
+    add = command("eval", commands.evaluate).add_argument
+    add("policies", nargs="+", metavar="POLICY", help=POLICY)
+    add("--scenario", action="append", dest="scenarios", metavar="NAME", help="may be repeated (default: all)")
+    add("--episodes", type=_whole(1, 1_000_000), default=256, metavar="N", help="per scenario (default: 256)")
+    add("--seed", type=_whole(0, 2**31 - 1), default=EVALUATION_SEED, metavar="S")
+    add("--physics", metavar="NAME", help="the back end (default: this machine's)")
+    add("--json", type=Path, dest="json_file", metavar="FILE")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = vars(_parser().parse_args(argv))
+    try:
+        arguments.pop("function")(**arguments)
+    except UserError as error:
+        print(f"actionlab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,37 @@
+"""Walking Isaac Lab's configuration objects."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .errors import unknown
+
+
+def fields_of(node: Any) -> dict[str, Any]:
+    """The public entries of a configuration object or dictionary. Anything else has none."""
+    items = node if isinstance(node, Mapping) else vars(node) if hasattr(node, "__dataclass_fields__") else {}
+    return {name: value for name, value in items.items() if not name.startswith("_")}
+
+
+def terms_of(manager_cfg: Any) -> dict[str, Any]:
+    """The terms that a manager's configuration switches on."""
+    return {name: term for name, term in fields_of(manager_cfg).items() if hasattr(term, "__dataclass_fields__")}
+
+
+def get_path(node: Any, path: str) -> Any:
+    """The value at a dotted path."""
+    for name in path.split("."):
+        fields = fields_of(node)
+        if name not in fields:
+            raise unknown(f"setting in '{path}':", name, fields or ["(there is nothing below this point)"])
+        node = fields[name]
+    return node
+
+
+def set_path(node: Any, path: str, value: Any) -> None:
+    """Sets or adds the value at a dotted path."""
+    parent, _, name = path.rpartition(".")
+    node = get_path(node, parent) if parent else node
+    if isinstance(node, dict):
+        node[name] = value
+    else:
+        setattr(node, name, value)

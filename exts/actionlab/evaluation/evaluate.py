@@ -1,0 +1,148 @@
+"""Runs a policy through a scenario."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from isaaclab.envs import ManagerBasedRLEnv
+from isaaclab.envs.mdp import UniformVelocityCommand
+from isaaclab.managers import TerminationTermCfg
+from isaaclab_rl.rsl_rl import RslRlVecEnvWrapper
+from torch import Tensor
+from tqdm import tqdm
+
+from ..actions.generalized import GeneralizedAction
+from ..actions.hold_cfg import HoldCfg
+from ..configs import set_path, terms_of
+from ..env import task_env_in
+from ..mdp.commands import VelocityCommand
+from ..mdp.rewards import tracking_errors
+from ..runs import Run
+from ..session import open_policy
+from .metrics import Episodes, Estimate, estimate
+from .protocol import Protocol
+
+BATCH = 4096
+
+
+@dataclass
+class Result:
+    policy: str
+    scenario: str
+    metrics: dict[str, Estimate]
+    holds: dict[int, float]
+    """The share of decisions that chose each hold."""
+    divergences: int
+    dt: float
+    pushes: tuple[float, ...]
+    traces: dict[str, Tensor] = field(default_factory=dict)
+    """By control step: the first episode's ``command``, ``velocity`` and ``torque``, and the mean ``control_hz``."""
+
+
+def velocity_of(env: ManagerBasedRLEnv) -> tuple[Tensor, Tensor] | None:
+    """The commanded and the true velocity, if the task has a velocity command: ours or Isaac Lab's."""
+    for term in map(env.command_manager.get_term, env.command_manager.active_terms):
+        if isinstance(term, VelocityCommand):
+            return term.command, term.measured
+        if isinstance(term, UniformVelocityCommand):
+            data = term.robot.data
+            return term.command, torch.cat([data.root_lin_vel_b.torch[:, :2], data.root_ang_vel_b.torch[:, 2:]], dim=1)
+    return None
+
+
+def generalized_terms(env: ManagerBasedRLEnv) -> list[GeneralizedAction]:
+    terms = map(env.action_manager.get_term, env.action_manager.active_terms)
+    return [term for term in terms if isinstance(term, GeneralizedAction)]
+
+
+def watch(cfg: Any, observer: Callable[[ManagerBasedRLEnv], None]) -> None:
+    """Has ``observer`` called on every step, after the physics and before ended episodes are reset."""
+
+    def never(env: ManagerBasedRLEnv) -> Tensor:
+        observer(env)
+        return torch.zeros_like(env.reset_buf)
+
+    set_path(cfg, "terminations.observer", TerminationTermCfg(func=never))
+
+
+class _Recorder:
+    """Measures each step of a batch of episodes."""
+
+    def __init__(self, protocol: Protocol) -> None:
+        self._protocol = protocol
+        self._means: dict[str, Tensor] = {}
+        self._goals: dict[str, Tensor] = {}
+        self._first: dict[str, Tensor] = {}
+        self.traces: dict[str, list[Tensor]] = defaultdict(list)
+        self.holds: Tensor | int = 0
+
+    def observe(self, env: ManagerBasedRLEnv) -> None:
+        if (velocity := velocity_of(env)) is not None:
+            self._means["lin_vel_error"], self._means["ang_vel_error"] = tracking_errors(*velocity)
+            self._first |= {"command": velocity[0][0].clone(), "velocity": velocity[1][0].clone()}
+        if terms := generalized_terms(env):
+            self._first["torque"] = torch.cat([term.torque[0] for term in terms])
+        self._means["action_change"] = (env.action_manager.action - env.action_manager.prev_action).norm(dim=1)
+        self._goals = {name: reached(env) for name, reached in self._protocol.successes.items()}
+
+    def run(self, env: RslRlVecEnvWrapper, policy: Callable, episodes: Episodes, progress: tqdm) -> None:
+        hold, base, trace = task_env_in(env).hold, env.unwrapped, not self.traces
+        obs = env.reset()[0]
+        for _ in range(env.max_episode_length):
+            obs, reward, done, _ = env.step(policy(obs))
+            decided = hold.decided if hold else torch.ones_like(episodes.alive)
+            steps = hold.steps if hold else torch.ones_like(done)
+            self.holds += steps[decided & episodes.alive].bincount(minlength=1 + (hold.cfg.max_steps if hold else 1))
+            if trace:
+                self.traces["control_hz"].append(decided[episodes.alive].float().mean() / base.step_dt)
+                for name, value in self._first.items() if episodes.alive[0] else ():
+                    self.traces[name].append(value)
+            fell = base.reset_terminated.clone()
+            for name in self._protocol.goal_terminations:
+                fell &= ~base.termination_manager.get_term(name)
+            episodes.add(reward, decided, fell, done.bool(), self._means, self._goals)
+            progress.update()
+            if not episodes.alive.any():
+                break
+
+
+def evaluate(run: Run, scenario_name: str, episodes: int, seed: int, physics: str | None = None) -> Result:
+    """The metrics of a run's deterministic policy over ``episodes`` episodes of a scenario."""
+    protocol = Protocol.of(run.task)
+    scenario, recorder = protocol.scenario(scenario_name), _Recorder(protocol)
+
+    def configure(cfg: Any) -> None:
+        cfg.curriculum = None
+        protocol.use_published_reward(cfg)
+        scenario.configure(cfg)
+        watch(cfg, recorder.observe)
+
+    batches = math.ceil(episodes / BATCH)
+    values: dict[str, list[Tensor]] = defaultdict(list)
+    with open_policy(run, math.ceil(episodes / batches), seed, physics, configure) as (env, policy):
+        base, cost = env.unwrapped, protocol.decision_cost
+        if cost is None:
+            cost = sum(term.switch_cost for term in terms_of(base.cfg.actions).values() if isinstance(term, HoldCfg))
+        label, total = f"{run.name[-40:]} {scenario_name}", batches * env.max_episode_length
+        with tqdm(desc=label, total=total, unit="step", leave=False, disable=None) as progress:
+            for _ in range(batches):
+                batch = Episodes(env.num_envs, base.step_dt, scenario.pushes, env.device)
+                recorder.run(env, policy, batch, progress)
+                for name, value in batch.metrics(cost).items():
+                    values[name].append(value)
+        counts = torch.as_tensor(recorder.holds)
+        return Result(
+            policy=run.name,
+            scenario=scenario_name,
+            metrics={name: estimate(torch.cat(parts)[:episodes]) for name, parts in values.items()},
+            holds=dict(enumerate((counts[1:] / counts.sum()).tolist(), start=1)),
+            divergences=int(task_env_in(env).divergences),
+            dt=base.step_dt,
+            pushes=scenario.pushes,
+            traces={name: torch.stack(steps).cpu() for name, steps in recorder.traces.items()},
+        )

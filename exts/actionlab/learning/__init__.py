@@ -1,0 +1,1 @@
+"""PPO over decisions, built on rsl_rl."""

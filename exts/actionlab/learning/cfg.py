@@ -1,0 +1,70 @@
+"""The configuration of the learner."""
+
+from __future__ import annotations
+
+from isaaclab.utils import configclass
+from isaaclab_rl.rsl_rl import RslRlMLPModelCfg, RslRlOnPolicyRunnerCfg, RslRlPpoAlgorithmCfg
+
+from ..machine import by_device
+
+
+@configclass
+class DecisionPpoCfg(RslRlPpoAlgorithmCfg):
+    """rsl_rl's PPO settings with usable defaults, and those that ``DecisionPPO`` adds."""
+
+    class_name: str = "actionlab.learning.ppo:DecisionPPO"
+    num_learning_epochs: int = 4
+    num_mini_batches: int = 8
+    learning_rate: float = 1e-3
+    schedule: str = "adaptive"
+    gamma: float = 0.99
+    lam: float = 0.95
+    entropy_coef: float = 0.002
+    desired_kl: float = 0.01
+    max_grad_norm: float = 1.0
+    value_loss_coef: float = 1.0
+    use_clipped_value_loss: bool = False
+    clip_param: float = 0.2
+
+    final_kl: float | None = None
+    """The KL target falls to this over the run, and the entropy bonus to zero."""
+
+    final_std: float | None = None
+    """A cap on the action noise falls from its initial value to this over the run."""
+
+    hold_entropy: float = 1.0
+    """The weight of the hold's entropy beside the action's."""
+
+    reference_dt: float | None = None
+    """The control step for which ``gamma``, ``lam`` and ``num_steps_per_env`` are meant. At another control step they
+    are converted, so that they span the same time."""
+
+    input_mix: dict[str, dict[str, float]] = {}
+    """Adds multiples of inputs to other inputs, ahead of the normaliser. ``{"command.0": {"speed.0": -1}}`` turns the
+    first column of the term ``command`` into a tracking error."""
+
+    mirrors: list[dict[str, list[int]]] = []
+    """Symmetries of the task, which must commute. The networks are kept exactly symmetric by tying their weights.
+    Each gives, for every observation term and for ``"actions"``, where each column of the mirror image comes from:
+    counted from 1, and negative where the sign flips."""
+
+
+@configclass
+class AgentCfg(RslRlOnPolicyRunnerCfg):
+    """A runner configuration that trains small robots well, on the device the machine has."""
+
+    device: str = by_device(cpu="cpu", cuda="cuda:0")
+    experiment_name: str = "actionlab"
+    num_steps_per_env: int = 24
+    max_iterations: int = 200
+    save_interval: int = 50
+    check_for_nan: bool = False  # the learner checks once per rollout, for infinity too
+    obs_groups: dict[str, list[str]] = {"actor": ["policy"], "critic": ["policy"]}
+    actor: RslRlMLPModelCfg = RslRlMLPModelCfg(
+        hidden_dims=[64, 64],
+        activation="elu",
+        obs_normalization=True,
+        distribution_cfg=RslRlMLPModelCfg.GaussianDistributionCfg(init_std=0.5, std_type="log"),
+    )
+    critic: RslRlMLPModelCfg = RslRlMLPModelCfg(hidden_dims=[64, 64], activation="elu", obs_normalization=True)
+    algorithm: DecisionPpoCfg = DecisionPpoCfg()

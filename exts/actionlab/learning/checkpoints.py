@@ -1,0 +1,128 @@
+"""What a checkpoint holds besides rsl_rl's weights, and what may be loaded into what."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+from ..configs import terms_of
+from ..errors import UserError
+from ..files import write_whole
+from ..runs import agent_settings, checkpoints_in, new_record, write_record
+
+if TYPE_CHECKING:
+    from .ppo import DecisionPPO
+
+_EVERYTHING = {"actor": True, "critic": True, "optimizer": True, "iteration": True}
+_SPACE = re.compile(r"actions\.\w+\.(c[1-4]|joint_names)")
+
+
+def write_checkpoint(path: Path, content: dict[str, Any]) -> None:
+    buffer = io.BytesIO()
+    torch.save(content | {"iter": content.get("iter", 0), "infos": None}, buffer)
+    write_whole(path, buffer.getvalue())
+
+
+class Checkpoints:
+    """Saves and restores a learner's own state, and finishes its run folder."""
+
+    def __init__(self, learner: DecisionPPO, cfg: dict[str, Any]) -> None:
+        self._learner, self._task, self._budget = learner, learner.task, cfg["max_iterations"]
+        task = learner.task
+        record = task.record or new_record("", [], task.unwrapped.cfg)
+        record |= {"agent": agent_settings(cfg), "inputs": learner.layouts["actor"]}
+        self.record = json.loads(json.dumps(record))
+        if task.folder is not None:
+            write_record(task.folder, self.record)
+            task.on_close = self._finish
+
+    def extend(self, saved: dict[str, Any]) -> dict[str, Any]:
+        """Adds the record and the training state. Tensors go to the CPU, so that any machine can load them."""
+        hold = self._learner.hold
+        own = {
+            "record": self.record,
+            "iteration": self._learner.iteration,
+            "control_steps": self._task.unwrapped.common_step_counter,
+            "switch_cost": hold.switch_cost if hold else None,
+            "curriculum": {name: term.state_dict() for name, term in self._curriculum().items()},
+        }
+        return tree_map_only(Tensor, Tensor.cpu, saved | {"actionlab": own})
+
+    def restore(self, saved: dict[str, Any], parts: dict[str, bool] | None) -> tuple[dict[str, Any], dict[str, bool]]:
+        """Checks that a checkpoint fits, takes our state from it, and returns what rsl_rl should load."""
+        learner, own, parts = self._learner, saved.get("actionlab"), dict(parts or _EVERYTHING)
+        parts["optimizer"] = parts.get("optimizer", False) and "optimizer_state_dict" in saved
+        if own is None:
+            return saved, parts
+        if self._task.unwrapped.cfg.log_dir is not None:
+            self._require_same_task(own["record"])
+        actor = self._with_present_holds(saved["actor_state_dict"])
+        if actor is not saved["actor_state_dict"]:
+            saved, parts = saved | {"actor_state_dict": actor}, parts | {"optimizer": False}
+        if self._task.folder is None:
+            return saved, parts
+        for name, term in self._curriculum().items():
+            if name in own["curriculum"]:
+                term.load_state_dict(own["curriculum"][name])
+        if parts["optimizer"]:
+            learner.iteration, learner.last_iteration = own["iteration"], own["iteration"] + self._budget
+            self._task.unwrapped.common_step_counter = own["control_steps"]
+            if learner.hold and learner.dual and own["switch_cost"]:
+                learner.hold.switch_cost = own["switch_cost"]
+                learner.dual.restart(own["switch_cost"])
+        else:  # a new run from trained weights, which explores afresh
+            noise = {key: value for key, value in learner.actor.state_dict().items() if key.startswith("distribution")}
+            saved, parts = saved | {"actor_state_dict": actor | noise}, parts | {"iteration": False}
+        return saved, parts
+
+    def _require_same_task(self, theirs: dict[str, Any]) -> None:
+        def describe(record: dict[str, Any]) -> dict[str, Any]:
+            space = {f"env.{key}": value for key, value in record["env"].items() if _SPACE.fullmatch(key)}
+            return space | {f"agent.{key}": v for key, v in record["agent"].items()} | {"inputs": record["inputs"]}
+
+        now = describe(self.record)
+        for key, value in describe(theirs).items():
+            if now.get(key) != value:
+                raise UserError(
+                    f"The checkpoint was trained with {key} = {value}, and this run has {now.get(key)}. Repeat its "
+                    f"arguments ({shlex.join(theirs['args']) or 'it had none'}), or convert it with `actionlab transfer`."
+                )
+
+    def _with_present_holds(self, actor: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Fits an actor's last layer to this run's holds. Those it has not had start out unlikely."""
+        model = self._learner.actor
+        last, actions = f"mlp.{len(model.mlp) - 1}", model.distribution.output_dim
+        if f"{last}.bias" not in actor or len(actor[f"{last}.bias"]) == model.distribution.input_dim:
+            return actor
+        weight, bias = (torch.zeros_like(model.state_dict()[f"{last}.{part}"]) for part in ("weight", "bias"))
+        kept = min(len(bias), len(actor[f"{last}.bias"]))
+        weight[:kept], bias[:kept] = actor[f"{last}.weight"][:kept], actor[f"{last}.bias"][:kept]
+        if kept == actions:
+            bias[kept:] = -0.5 * torch.arange(len(bias) - kept)
+        else:
+            weight[kept:], bias[kept:] = weight[kept - 1], bias[kept - 1] - 1 - torch.arange(len(bias) - kept)
+        return actor | {f"{last}.weight": weight, f"{last}.bias": bias}
+
+    def _curriculum(self) -> dict[str, Any]:
+        terms = terms_of(self._task.unwrapped.curriculum_manager.cfg)
+        return {name: term.func for name, term in terms.items() if hasattr(term.func, "state_dict")}
+
+    def _finish(self) -> None:
+        """Saves what an interrupted run has learnt, and says what to type next."""
+        learner, folder = self._learner, self._task.folder
+        assert folder is not None
+        if 0 < learner.iteration < learner.last_iteration and learner.is_finite():
+            write_checkpoint(folder / f"model_{learner.iteration}.pt", learner.save() | {"iter": learner.iteration})
+        for newest in checkpoints_in(folder)[:1]:
+            task, args = shlex.quote(self.record["task"]), shlex.join(self.record["args"])
+            print(f"\nRun folder: {folder}\n  actionlab eval {shlex.quote(str(folder))}")
+            print(f"  isaaclab play --task {task} --checkpoint {shlex.quote(str(newest))} --video")
+            print(f"  isaaclab train --task {task} --checkpoint {shlex.quote(str(newest))} {args}".rstrip())

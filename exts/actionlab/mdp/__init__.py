@@ -1,0 +1,1 @@
+"""Commands, events, observations, rewards and terminations that suit any robot."""

@@ -1,0 +1,80 @@
+"""A velocity command that is drawn at random in training, and scripted or driven by hand elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import MISSING
+from typing import TYPE_CHECKING
+
+import torch
+from isaaclab.managers import CommandTerm, CommandTermCfg
+from isaaclab.utils import configclass
+from torch import Tensor
+
+if TYPE_CHECKING:
+    from isaaclab.envs import ManagerBasedRLEnv
+
+Profile = Callable[[Tensor], Tensor]
+"""Maps episode times [envs] to commands [envs, components]."""
+
+
+class VelocityCommand(CommandTerm):
+    """Linear velocities, then a yaw rate."""
+
+    cfg: VelocityCommandCfg
+
+    def __init__(self, cfg: VelocityCommandCfg, env: ManagerBasedRLEnv) -> None:
+        super().__init__(cfg, env)
+        self.limits = torch.tensor(cfg.limits, device=self.device)
+        self._command = torch.zeros(self.num_envs, len(cfg.limits), device=self.device)
+
+    @property
+    def command(self) -> Tensor:
+        return self._command
+
+    @property
+    def measured(self) -> Tensor:
+        return self.cfg.measure(self._env)
+
+    def draw(self, env_ids: Tensor | slice) -> Tensor:
+        """New commands for some environments."""
+        command = torch.empty_like(self._command[env_ids]).uniform_(-1, 1) * self.limits
+        if self.cfg.standing:
+            command *= torch.rand_like(command[:, :1]) >= self.cfg.standing
+        return command
+
+    def _resample_command(self, env_ids: Tensor | slice) -> None:
+        if self.cfg.profile is None:
+            self._command[env_ids] = self.draw(env_ids)
+        else:
+            self._command[env_ids] = self.cfg.profile(torch.zeros_like(self.time_left[env_ids]))
+
+    def _update_command(self) -> None:
+        if self.cfg.profile is not None:
+            self._command[:] = self.cfg.profile(self._env.episode_length_buf * self._env.step_dt)
+
+    def _update_metrics(self) -> None:
+        pass
+
+
+@configclass
+class VelocityCommandCfg(CommandTermCfg):
+    class_type: type = VelocityCommand
+
+    limits: tuple[float, ...] = MISSING
+    """Each component is drawn from ± its limit."""
+
+    measure: Callable[..., Tensor] = MISSING
+    """Returns the environments' true velocities, in the command's layout."""
+
+    standing: float = 0.0
+    """The share of draws that command a standstill."""
+
+    profile: Profile | None = None
+    """Replaces the draws."""
+
+
+def steps_profile(*steps: tuple[float, tuple[float, ...]]) -> Profile:
+    """A command that takes each (start time, value) in turn."""
+    starts, values = (torch.tensor(column, dtype=torch.float32) for column in zip(*steps, strict=True))
+    return lambda time: values.to(time.device)[torch.bucketize(time + 1e-4, starts.to(time.device), right=True) - 1]

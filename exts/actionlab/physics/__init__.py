@@ -1,0 +1,1 @@
+"""The MuJoCo CPU solver and the physics presets."""

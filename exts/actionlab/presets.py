@@ -1,0 +1,75 @@
+"""The presets that every task shares: action spaces and holds."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from isaaclab_tasks.utils import PresetCfg, preset
+
+from .actions.generalized_cfg import GeneralizedActionCfg, PerJoint
+from .actions.hold_cfg import HoldCfg
+from .errors import unknown
+
+SPACES = (
+    "position",
+    "velocity",
+    "torque",
+    "delta_position_ms",
+    "delta_position_os",
+    "delta_velocity_ms",
+    "delta_velocity_os",
+)
+HOLDS = {"tarc3": 3, "tarc4": 4, "tarc5": 5, "tarc10": 10}
+
+
+def action_presets(
+    joint_names: list[str],
+    *,
+    kp: PerJoint,
+    kd: PerJoint,
+    position_scale: float,
+    velocity_scale: float,
+    torque_scale: PerJoint,
+    default: str | GeneralizedActionCfg = "position",
+    points: dict[str, dict[str, Any]] | None = None,
+    **shared: Any,
+) -> PresetCfg:
+    """A generalized action term with all seven action spaces as presets.
+
+    Args:
+        joint_names: Name patterns of the joints.
+        kp: The stiffness of the position spaces.
+        kd: The damping of the position and velocity spaces.
+        position_scale: The position target of a full action. Multi-step integrators reach it in ten steps.
+        velocity_scale: The same for the velocity target.
+        torque_scale: The torque of a full action.
+        default: The space to use without a preset.
+        points: Fields to replace in some spaces, such as ``{"velocity": {"c2": -2.0}}``.
+        shared: Fields for every space, such as ``asset_name`` or ``motor``.
+    """
+    cfg = GeneralizedActionCfg
+    spaces = {
+        "position": cfg.position(joint_names, kp, kd, position_scale, **shared),
+        "velocity": cfg.velocity(joint_names, kd, velocity_scale, **shared),
+        "torque": cfg.torque(joint_names, torque_scale, **shared),
+        "delta_position_ms": cfg.delta_position_ms(joint_names, kp, kd, position_scale / 10, **shared),
+        "delta_position_os": cfg.delta_position_os(joint_names, kp, kd, position_scale, **shared),
+        "delta_velocity_ms": cfg.delta_velocity_ms(joint_names, kd, velocity_scale / 10, **shared),
+        "delta_velocity_os": cfg.delta_velocity_os(joint_names, kd, velocity_scale, **shared),
+    }
+    for name in (*(points or {}), *([default] if isinstance(default, str) else [])):
+        if name not in spaces:
+            raise unknown("action space", name, SPACES)
+    for name, fields in (points or {}).items():
+        spaces[name] = spaces[name].replace(**fields)
+    return preset(default=spaces[default] if isinstance(default, str) else default, **spaces)
+
+
+def hold_presets(switch_cost: Any) -> HoldCfg:
+    """A hold term with ``tarc3``, ``tarc4``, ``tarc5`` and ``tarc10`` as presets. Without one it does nothing."""
+    return HoldCfg(max_steps=preset(default=1, **HOLDS), switch_cost=switch_cost)
+
+
+def when_holding(value: Any, *, otherwise: Any) -> PresetCfg:
+    """A setting that has ``value`` under each of the hold presets."""
+    return preset(default=otherwise, **dict.fromkeys(HOLDS, value))

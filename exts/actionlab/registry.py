@@ -1,0 +1,46 @@
+"""How the library finds tasks and shipped policies without importing them by name."""
+
+from importlib import metadata, resources
+from pathlib import Path
+
+from .errors import unknown
+
+ENTRY_POINT = "actionlab:make_env"
+
+
+def register(task: str, env_cfg: str | type, agent_cfg: str | type, protocol: str | None = None) -> None:
+    """Registers a manager-based task with Gymnasium, for Isaac Lab's commands and actionlab's.
+
+    Args:
+        task: The task id.
+        env_cfg: The environment's configuration class, or ``"module:Class"``.
+        agent_cfg: The same for rsl_rl's runner.
+        protocol: ``"module:NAME"`` of the task's :class:`actionlab.Protocol`, if it has scenarios of its own.
+    """
+    import gymnasium
+
+    kwargs = {"env_cfg_entry_point": env_cfg, "rsl_rl_cfg_entry_point": agent_cfg, "default_agent": "rsl_rl"}
+    gymnasium.register(task, ENTRY_POINT, disable_env_checker=True, kwargs=kwargs | {"protocol": protocol})
+
+
+def task_kwargs(task: str) -> dict:
+    """What a task was registered with. Installed packages announce theirs through ``isaaclab.tasks``."""
+    tasks = installed_tasks()
+    if task not in tasks:
+        raise unknown("task", task, tasks)
+    return tasks[task]
+
+
+def installed_tasks() -> dict[str, dict]:
+    """The registration arguments of every task that uses actionlab's entry point."""
+    import gymnasium
+
+    for entry in metadata.entry_points(group="isaaclab.tasks"):
+        entry.load()
+    return {task: spec.kwargs for task, spec in gymnasium.registry.items() if spec.entry_point == ENTRY_POINT}
+
+
+def shipped_policies() -> dict[str, Path]:
+    """The run folders inside the packages that the ``actionlab.policies`` entry points name."""
+    packages = [Path(str(resources.files(entry.module))) for entry in metadata.entry_points(group="actionlab.policies")]
+    return {file.parent.name: file.parent for package in packages for file in sorted(package.glob("*/model.pt"))}

@@ -1,0 +1,1 @@
+"""evoBOT: a two-wheeled robot that balances, drives and carries loads."""

@@ -1,0 +1,44 @@
+"""How evoBOT is trained."""
+
+from isaaclab.utils import configclass
+
+from actionlab import AgentCfg, DecisionPpoCfg
+from actionlab.machine import by_device
+
+from ..common import esser_ppo, or_deploy, or_paper
+
+_WHEEL_TERMS = ("wheel_position", "wheel_velocity", "integrator", "last_action", "actions")
+LEFT_RIGHT = {"command": [1, -2], "forward_velocity": [1], "pitch_rate": [1], "yaw_rate": [-1], "pitch": [1]}
+LEFT_RIGHT |= dict.fromkeys(_WHEEL_TERMS, [2, 1])
+FRONT_BACK = {"command": [-1, -2], "forward_velocity": [-1], "pitch_rate": [-1], "yaw_rate": [-1], "pitch": [-1]}
+FRONT_BACK |= dict.fromkeys(_WHEEL_TERMS, [-1, -2])
+
+_FROM_ENCODERS = {"wheel_velocity.-1": -0.055, "wheel_velocity.-2": -0.055, "pitch_rate.-1": -0.11}
+TRACKING_ERRORS = {
+    "command.0": or_deploy({"forward_velocity.-1": -1.0}, _FROM_ENCODERS),
+    "command.1": {"yaw_rate.-1": -1.0},
+}
+
+
+@configclass
+class VelocityAgentCfg(AgentCfg):
+    experiment_name = "evobot_velocity"
+    num_steps_per_env = or_paper(24, 48)
+    max_iterations = or_paper(by_device(cpu=200, cuda=600), 500)
+    algorithm = or_paper(
+        DecisionPpoCfg(
+            gamma=0.98,
+            lam=0.9,
+            desired_kl=0.02,
+            final_kl=0.002,
+            final_std=0.05,
+            reference_dt=0.02,
+            input_mix=TRACKING_ERRORS,
+            mirrors=[LEFT_RIGHT, FRONT_BACK],
+        ),
+        esser_ppo(),
+    )
+
+    def __post_init__(self) -> None:
+        for model in (self.actor, self.critic):
+            model.hidden_dims, model.obs_normalization = or_paper([64, 64], [128, 64]), or_paper(True, False)
