@@ -45,10 +45,10 @@ def evobot_usd(robot: dict[str, Any]) -> str:
 def tyre_solref(mass: float, wheel: dict[str, float]) -> tuple[float, float]:
     """MuJoCo's time constant and damping ratio for a tyre that sinks by ``tyre_sink`` and is critically damped.
 
-    Each of the four contacts acts like a mass d/(1 - d) times the one that MuJoCo finds at the wheel (about 0.44 of
+    Each of the four contacts acts like a mass d/(1 - d) times the one that MuJoCo finds at the wheel (0.415 of
     the robot's), on a spring of 1/(d·τ²·ζ²) and a damper of 2/(d·τ) per unit of that mass.
     """
-    contact_mass = 4 * _IMPEDANCE / (1 - _IMPEDANCE) * 0.44 * mass
+    contact_mass = 4 * _IMPEDANCE / (1 - _IMPEDANCE) * 0.415 * mass
     spring = mass * GRAVITY / (contact_mass * wheel["tyre_sink"])
     damper = 2 * math.sqrt(spring * (1 + mass / contact_mass))
     time_constant = 2 / (_IMPEDANCE * damper)

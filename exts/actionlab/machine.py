@@ -1,6 +1,7 @@
 """Fitting a task to the machine it runs on."""
 
 import ctypes
+import functools
 import platform
 from typing import Any
 
@@ -30,3 +31,15 @@ def choose_device(env_cfg: Any) -> None:
 def by_device(*, cpu: Any, cuda: Any) -> Any:
     """A recipe's value for this machine."""
     return cuda if torch.cuda.is_available() else cpu
+
+
+@functools.cache
+def constant(values: tuple, device: str) -> torch.Tensor:
+    """A tensor that is copied to the device once, not on every step. Do not write to it."""
+    with torch.inference_mode(False):
+        return torch.tensor(values, dtype=torch.float32, device=device)
+
+
+def has_bfloat16() -> bool:
+    """Whether this is a CPU-only machine on which bfloat16 is faster than float32."""
+    return not torch.cuda.is_available() and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -4,6 +4,9 @@ from actionlab.registry import register
 
 _TASKS = {
     "Evobot-Velocity": ("evobot", "velocity_cfg:VelocityEnvCfg", "VelocityAgentCfg", "VELOCITY"),
+    "Go1-Joystick": ("go1", "joystick_cfg:JoystickEnvCfg", "JoystickAgentCfg", "JOYSTICK"),
+    "Go1-Gait": ("go1", "gait_cfg:GaitEnvCfg", "GaitAgentCfg", "GAIT"),
+    "RCCar-Park": ("rccar", "park_cfg:ParkEnvCfg", "ParkAgentCfg", "PARK"),
 }
 
 for _name, (_family, _env, _agent, _protocol) in _TASKS.items():

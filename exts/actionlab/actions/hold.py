@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import torch
-from isaaclab.managers import ActionTerm, ManagerTermBase
 from isaaclab.utils.string import string_to_callable
 from torch import Tensor
 
 from ..errors import UserError
+from .assetless import AssetlessAction
 from .hold_cfg import HoldCfg
 from .hold_clock import HoldClock, decode_choice
 
@@ -22,7 +22,7 @@ def large_change_cost(env: ManagerBasedEnv, action: Tensor, previous_action: Ten
     return 1 + 4 * (action.clamp(-1, 1) - previous_action.clamp(-1, 1)).square().mean(1)
 
 
-class Hold(ActionTerm):
+class Hold(AssetlessAction):
     """Keeps each environment's decision clock.
 
     A term cannot change what its siblings receive, so the wrapper of ``make_env`` passes every action through
@@ -32,9 +32,7 @@ class Hold(ActionTerm):
     cfg: HoldCfg
 
     def __init__(self, cfg: HoldCfg, env: ManagerBasedEnv) -> None:
-        ManagerTermBase.__init__(self, cfg, env)  # ActionTerm's own would look for an asset
-        self._debug_vis_handle = None
-        self._export_IO_descriptor = False
+        super().__init__(cfg, env)
         self.choices = cfg.max_steps - cfg.min_steps + 1
         self.active = cfg.max_steps > 1
         self.switch_cost = float(cfg.switch_cost)

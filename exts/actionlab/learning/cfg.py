@@ -26,6 +26,13 @@ class DecisionPpoCfg(RslRlPpoAlgorithmCfg):
     use_clipped_value_loss: bool = False
     clip_param: float = 0.2
 
+    reward_scale: float = 1.0
+    """A factor on rewards and costs alike, to bring values near 1. Logs show them unscaled."""
+
+    skip_surprises: bool = False
+    """Leaves out the temporal-difference error of a transition in which a command was redrawn or the robot pushed.
+    No action causes those jumps, and they can be a hundred times an action's own effect on the return."""
+
     final_kl: float | None = None
     """The KL target falls to this over the run, and the entropy bonus to zero."""
 
@@ -62,9 +69,9 @@ class AgentCfg(RslRlOnPolicyRunnerCfg):
     obs_groups: dict[str, list[str]] = {"actor": ["policy"], "critic": ["policy"]}
     actor: RslRlMLPModelCfg = RslRlMLPModelCfg(
         hidden_dims=[64, 64],
-        activation="elu",
+        activation="swish",
         obs_normalization=True,
         distribution_cfg=RslRlMLPModelCfg.GaussianDistributionCfg(init_std=0.5, std_type="log"),
     )
-    critic: RslRlMLPModelCfg = RslRlMLPModelCfg(hidden_dims=[64, 64], activation="elu", obs_normalization=True)
+    critic: RslRlMLPModelCfg = RslRlMLPModelCfg(hidden_dims=[64, 64], activation="swish", obs_normalization=True)
     algorithm: DecisionPpoCfg = DecisionPpoCfg()

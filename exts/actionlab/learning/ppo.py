@@ -19,6 +19,7 @@ from .checkpoints import Checkpoints
 from .rate import DualAscent
 from .returns import HoldReturn, decision_advantages
 from .storage import DecisionStorage
+from .surprises import Surprises
 
 
 class DecisionPPO(PPO):
@@ -55,6 +56,8 @@ class DecisionPPO(PPO):
         self._decision: list[Tensor] = []  # each environment's latest action, its log-probability and distribution
         self._decision_obs = obs.to(self.device).clone()
         self._everyone = torch.ones(envs, dtype=torch.bool, device=self.device)
+        self._surprises = Surprises(task.unwrapped) if options["skip_surprises"] else None
+        self._surprised = ~self._everyone
         self._no_value = torch.zeros(envs, 1, device=self.device)
         self._returns = torch.zeros(3, envs, device=self.device)  # running: plain, penalised; finished episodes
         self._finished = torch.zeros(3, device=self.device)
@@ -83,7 +86,7 @@ class DecisionPPO(PPO):
         ends, penalized = self._everyone, rewards
         if self.hold is not None:
             ends, penalized = self.hold.clock.due.to(self.device), rewards - self.hold.cost.to(self.device)
-        reward, discount = self._sum.add(penalized, ends)
+        reward, discount = self._sum.add(penalized * self._options["reward_scale"], ends)
         if "time_outs" in extras and "final_obs" in extras:
             timed_out = extras["time_outs"].to(self.device)
             rows = self._rows(timed_out)
@@ -95,7 +98,10 @@ class DecisionPPO(PPO):
         step.actions, step.actions_log_prob, *params = self._decision
         step.observations, step.distribution_params = self._decision_obs, tuple(params)
         step.rewards, step.dones, step.values = reward, done, self._no_value
-        self.rollout.add_hold(step, discount.masked_fill(done, 0.0), ends)
+        if self._surprises is not None:
+            self._surprised |= self._surprises.since_last_call().to(self.device) & ~done
+        self.rollout.add_hold(step, discount.masked_fill(done, 0.0), ends, self._surprised)
+        self._surprised &= ~ends
 
         self._returns += torch.stack([rewards, penalized, done.float()])
         self._finished += (self._returns * done).sum(1)
@@ -113,7 +119,7 @@ class DecisionPPO(PPO):
         dense = torch.zeros_like(rollout.discounts)
         dense.view(-1)[slots] = values
         estimates = decision_advantages(
-            rollout.rewards[..., 0], rollout.discounts, dense, rollout.ends, next_value, self.lam
+            rollout.rewards[..., 0], rollout.discounts, dense, rollout.ends, next_value, self.lam, rollout.skipped
         )
         advantages = estimates.view(-1)[slots]
         self.storage.values, self.storage.returns = values.view(1, -1, 1), (values + advantages).view(1, -1, 1)

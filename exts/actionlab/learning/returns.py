@@ -20,7 +20,13 @@ class HoldReturn:
 
 
 def decision_advantages(
-    rewards: Tensor, discounts: Tensor, values: Tensor, ends: Tensor, next_value: Tensor, lam: float
+    rewards: Tensor,
+    discounts: Tensor,
+    values: Tensor,
+    ends: Tensor,
+    next_value: Tensor,
+    lam: float,
+    skipped: Tensor | None = None,
 ) -> Tensor:
     """Generalized advantage estimation over decisions, with λ applied once per decision.
 
@@ -31,11 +37,14 @@ def decision_advantages(
         ends: Which entries hold a transition. The result's other entries mean nothing.
         next_value: [envs], of the first decision whose hold has not ended.
         lam: λ.
+        skipped: Transitions whose advantage is zero, so that the ones before them end at the value of their start.
     """
     advantages = torch.zeros_like(rewards)
     advantage = torch.zeros_like(next_value)
     for step in reversed(range(len(rewards))):
         advantages[step] = rewards[step] + discounts[step] * (next_value + lam * advantage) - values[step]
+        if skipped is not None:
+            advantages[step].masked_fill_(skipped[step], 0.0)
         advantage = torch.where(ends[step], advantages[step], advantage)
         next_value = torch.where(ends[step], values[step], next_value)
     return advantages

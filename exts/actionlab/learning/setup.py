@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from isaaclab.utils import to_dict
-from isaaclab_rl.rsl_rl import check_rsl_rl_version, handle_deprecated_rsl_rl_cfg
+from isaaclab_rl.rsl_rl import RslRlPpoAlgorithmCfg, check_rsl_rl_version, handle_deprecated_rsl_rl_cfg
 
 from ..env import TaskEnv
 from ..errors import UserError
@@ -18,7 +18,7 @@ from .structure import Layout, MixedNormalization, Symmetry, mix_matrix
 if TYPE_CHECKING:
     from .ppo import DecisionPPO
 
-_OPTIONS = ("final_kl", "final_std", "hold_entropy", "reference_dt", "input_mix", "mirrors")
+_OPTIONS = [name for name in vars(DecisionPpoCfg()) if name not in vars(RslRlPpoAlgorithmCfg())]
 
 
 @contextlib.contextmanager

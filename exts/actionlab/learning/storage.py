@@ -19,11 +19,12 @@ class DecisionStorage(RolloutStorage):
     def __init__(self, num_envs: int, steps: int, obs: TensorDict, num_actions: int, device: str) -> None:
         super().__init__("rl", num_envs, steps, obs, [num_actions], device)
         self.ends = torch.zeros(steps, num_envs, dtype=torch.bool, device=device)
+        self.skipped = torch.zeros_like(self.ends)
         self.discounts = torch.zeros(steps, num_envs, device=device)
         """γ^n, or zero where the episode ended."""
 
-    def add_hold(self, transition: RolloutStorage.Transition, discount: Tensor, ends: Tensor) -> None:
-        self.ends[self.step], self.discounts[self.step] = ends, discount
+    def add_hold(self, transition: RolloutStorage.Transition, discount: Tensor, ends: Tensor, skipped: Tensor) -> None:
+        self.ends[self.step], self.discounts[self.step], self.skipped[self.step] = ends, discount, skipped
         self.add_transition(transition)
 
     def packed(self) -> tuple[RolloutStorage, Tensor]:

@@ -8,6 +8,8 @@ import torch
 from isaaclab.managers import EventTermCfg
 from torch import Tensor
 
+from ..machine import constant
+
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedRLEnv
 
@@ -24,12 +26,13 @@ def add_velocity(env: ManagerBasedRLEnv, env_ids: Tensor, change: Tensor, asset_
     velocity[:, 1] += change[:, 0] * heading.sin() + change[:, 1] * heading.cos()
     velocity[:, 5] += change[:, 2]
     robot.write_root_com_velocity_to_sim_index(root_velocity=velocity, env_ids=env_ids)
+    env.extras["pushed"] = env_ids
 
 
 def push(env: ManagerBasedRLEnv, env_ids: Tensor, limits: Kick) -> None:
     """Kicks by up to ± ``limits``."""
     draws = torch.empty(len(env_ids), 3, device=env.device).uniform_(-1, 1)
-    add_velocity(env, env_ids, draws * torch.tensor(limits, device=env.device))
+    add_velocity(env, env_ids, draws * constant(tuple(limits), env.device))
 
 
 def _kick_at(env: ManagerBasedRLEnv, env_ids: Tensor | None, times: tuple[float, ...], size: Kick) -> None:

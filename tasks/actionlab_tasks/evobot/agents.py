@@ -25,6 +25,7 @@ class VelocityAgentCfg(AgentCfg):
     experiment_name = "evobot_velocity"
     num_steps_per_env = or_paper(24, 48)
     max_iterations = or_paper(by_device(cpu=200, cuda=600), 500)
+    obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
     algorithm = or_paper(
         DecisionPpoCfg(
             gamma=0.98,
@@ -33,6 +34,7 @@ class VelocityAgentCfg(AgentCfg):
             final_kl=0.002,
             final_std=0.05,
             reference_dt=0.02,
+            skip_surprises=True,
             input_mix=TRACKING_ERRORS,
             mirrors=[LEFT_RIGHT, FRONT_BACK],
         ),
@@ -42,3 +44,4 @@ class VelocityAgentCfg(AgentCfg):
     def __post_init__(self) -> None:
         for model in (self.actor, self.critic):
             model.hidden_dims, model.obs_normalization = or_paper([64, 64], [128, 64]), or_paper(True, False)
+            model.activation = or_paper("swish", "elu")

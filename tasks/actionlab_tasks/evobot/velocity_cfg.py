@@ -96,6 +96,7 @@ class SensorsCfg(ObservationGroupCfg):
 @configclass
 class ObservationsCfg:
     policy = SensorsCfg()
+    critic = or_paper(SensorsCfg(enable_corruption=False, forward_velocity=sensor(terms.forward_velocity, 1, 0)), None)
 
 
 @configclass
@@ -156,7 +157,7 @@ class VelocityEnvCfg(TaskCfg):
 
     decimation = or_paper(when_holding(1, otherwise=4), 1)
     episode_length_s = EPISODE_S
-    sim = SimulationCfg(dt=0.005, physics=physics_presets(nconmax=8, njmax=32, cone="elliptic", impratio=10.0))
+    sim = SimulationCfg(dt=0.005, physics=physics_presets(nconmax=8, njmax=32, cone="elliptic", tolerance=1e-4))
     scene = SceneCfg(num_envs=or_paper(by_device(cpu=1024, cuda=4096), 4096), env_spacing=2.0)
     actions = ActionsCfg()
     commands = CommandsCfg()

@@ -1,0 +1,1 @@
+"""The Unitree Go1, in the tasks of both papers."""

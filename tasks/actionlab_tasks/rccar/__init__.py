@@ -1,0 +1,1 @@
+"""The RC car of TARC, which parks in reverse."""

@@ -1,0 +1,56 @@
+"""How the car is trained."""
+
+from isaaclab.utils import configclass
+
+from actionlab import AgentCfg, DecisionPpoCfg
+from actionlab.machine import by_device
+from actionlab.presets import when_holding
+
+from ..common import or_paper
+
+MIRROR = {
+    "position": [1, -2],
+    "heading": [-1, 2],
+    "velocity": [1, -2, -3],
+    "last_actions": [-1, 2],
+    "in_car_frame": [1, -2, 3, -4],
+    "parameters": [*range(1, 17), -17],
+    "actions": [-1, 2],
+}
+_PAPER = DecisionPpoCfg(
+    gamma=0.9,
+    clip_param=0.3,
+    value_loss_coef=0.5,
+    entropy_coef=0.01,
+    learning_rate=3e-4,
+    schedule="fixed",
+    max_grad_norm=1e5,
+    num_mini_batches=32,
+)
+
+
+@configclass
+class ParkAgentCfg(AgentCfg):
+    experiment_name = "rccar_park"
+    num_steps_per_env = or_paper(when_holding(32, otherwise=16), 160)
+    max_iterations = or_paper(by_device(cpu=150, cuda=600), 247)
+    obs_groups = {"actor": ["policy"], "critic": or_paper(["policy", "critic"], ["policy"])}
+    algorithm = or_paper(
+        DecisionPpoCfg(
+            gamma=0.98,
+            lam=0.9,
+            reward_scale=0.05,
+            num_learning_epochs=3,
+            num_mini_batches=16,
+            desired_kl=0.02,
+            final_kl=0.002,
+            final_std=0.05,
+            entropy_coef=0.005,
+            mirrors=[MIRROR],
+        ),
+        _PAPER,
+    )
+
+    def __post_init__(self) -> None:
+        self.actor.hidden_dims = or_paper([64, 64, 64], [32] * 5)
+        self.critic.hidden_dims = or_paper([96, 96], [128] * 4)
