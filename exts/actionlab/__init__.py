@@ -4,7 +4,12 @@ The names below load on first use, so that importing the package is quick and wo
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
+
+# OpenMP reads this when torch loads. With its default, waiting threads spin for so long that two programs on the same
+# cores slow each other twentyfold.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 if TYPE_CHECKING:
     from .actions.generalized_cfg import GeneralizedActionCfg as GeneralizedActionCfg

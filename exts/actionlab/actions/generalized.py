@@ -46,7 +46,7 @@ class GeneralizedAction(ActionTerm):
         for joint in (self.nominal[2:] == 0).all(0).nonzero().flatten().tolist():
             raise UserError(f"c3 = c4 = 0 on '{names[joint]}' leaves the policy no effect on it.")
         self.h_limit = self._tensor(per_joint("h_limit", cfg.h_limit, names, GeneralizedActionCfg().h_limit))
-        self.uses_position, self.integrates = bool(self.nominal[0].any()), bool(self.nominal[3].any())
+        self.uses_position, self.uses_velocity, _, self.integrates = self.nominal.bool().any(1).tolist()
         self.limits = Actuators.of(asset, names)
         if cfg.motor.speed_limit is not None:
             self.limits.stall = torch.minimum(self.limits.stall, 10 * self.limits.effort)

@@ -34,7 +34,10 @@ class DecisionPpoCfg(RslRlPpoAlgorithmCfg):
     No action causes those jumps, and they can be a hundred times an action's own effect on the return."""
 
     final_kl: float | None = None
-    """The KL target falls to this over the run, and the entropy bonus to zero."""
+    """With the adaptive schedule, the KL target falls to this over the run, and the entropy bonus to zero."""
+
+    final_learning_rate: float | None = None
+    """With the fixed schedule, the learning rate falls linearly to this over the run, and the entropy bonus to zero."""
 
     final_std: float | None = None
     """A cap on the action noise falls from its initial value to this over the run."""

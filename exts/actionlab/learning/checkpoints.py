@@ -35,7 +35,7 @@ class Checkpoints:
     """Saves and restores a learner's own state, and finishes its run folder."""
 
     def __init__(self, learner: DecisionPPO, cfg: dict[str, Any]) -> None:
-        self._learner, self._task, self._budget = learner, learner.task, cfg["max_iterations"]
+        self._learner, self._task, self._saved_at = learner, learner.task, 0
         task = learner.task
         record = task.record or new_record("", [], task.unwrapped.cfg)
         record |= {"agent": agent_settings(cfg), "inputs": learner.layouts["actor"]}
@@ -46,10 +46,11 @@ class Checkpoints:
 
     def extend(self, saved: dict[str, Any]) -> dict[str, Any]:
         """Adds the record and the training state. Tensors go to the CPU, so that any machine can load them."""
-        hold = self._learner.hold
+        hold, self._saved_at = self._learner.hold, self._learner.iteration
         own = {
             "record": self.record,
             "iteration": self._learner.iteration,
+            "schedule_length": self._learner.schedule_length,
             "control_steps": self._task.unwrapped.common_step_counter,
             "switch_cost": hold.switch_cost if hold else None,
             "curriculum": {name: term.state_dict() for name, term in self._curriculum().items()},
@@ -73,7 +74,8 @@ class Checkpoints:
             if name in own["curriculum"]:
                 term.load_state_dict(own["curriculum"][name])
         if parts["optimizer"]:
-            learner.iteration, learner.last_iteration = own["iteration"], own["iteration"] + self._budget
+            learner.iteration, learner.schedule_length = own["iteration"], own["schedule_length"]
+            self._saved_at = learner.iteration
             self._task.unwrapped.common_step_counter = own["control_steps"]
             if learner.hold and learner.dual and own["switch_cost"]:
                 learner.hold.switch_cost = own["switch_cost"]
@@ -119,10 +121,12 @@ class Checkpoints:
         """Saves what an interrupted run has learnt, and says what to type next."""
         learner, folder = self._learner, self._task.folder
         assert folder is not None
-        if 0 < learner.iteration < learner.last_iteration and learner.is_finite():
+        if learner.iteration > self._saved_at and learner.is_finite():
             write_checkpoint(folder / f"model_{learner.iteration}.pt", learner.save() | {"iter": learner.iteration})
         for newest in checkpoints_in(folder)[:1]:
             task, args = shlex.quote(self.record["task"]), shlex.join(self.record["args"])
             print(f"\nRun folder: {folder}\n  actionlab eval {shlex.quote(str(folder))}")
             print(f"  isaaclab play --task {task} --checkpoint {shlex.quote(str(newest))} --video")
-            print(f"  isaaclab train --task {task} --checkpoint {shlex.quote(str(newest))} {args}".rstrip())
+            if (left := learner.schedule_length - learner.iteration) > 0:
+                resume = f"--checkpoint {shlex.quote(str(newest))} --max_iterations {left}"
+                print(f"  isaaclab train --task {task} {resume} {args}".rstrip())

@@ -41,13 +41,13 @@ class DecisionPPO(PPO):
 
     def _bind(self, task: TaskEnv, obs: TensorDict, cfg: dict, options: dict[str, Any]) -> None:
         self.task, self.hold = task, task.hold
-        self.iteration, self.last_iteration = 0, cfg["max_iterations"]
+        self.iteration, self.schedule_length = 0, cfg["max_iterations"]
         self.layouts = {name: setup.layout_of(task, cfg["obs_groups"][name]) for name in ("actor", "critic")}
         self.symmetries = setup.add_structure(self, options)
         self.optimizer.register_step_pre_hook(lambda *_: self._tie_gradients())
         for group in self.optimizer.param_groups:
             group["foreach"] = True
-        self._options, self._initial = options, (self.desired_kl, self.entropy_coef)
+        self._options, self._initial = options, (self.desired_kl, self.learning_rate, self.entropy_coef)
         self._initial_std = cfg["actor"]["distribution_cfg"].get("init_std")
 
         envs, actions = self.storage.num_envs, self.storage.actions_shape[0]
@@ -136,7 +136,7 @@ class DecisionPPO(PPO):
         if not self.is_finite():
             raise SystemExit(f"Error: the update made a weight non-finite (losses: {losses}). Check the reward's scale.")
         self.iteration += 1
-        self._anneal(self.iteration / self.last_iteration)
+        self._anneal(self.iteration / self.schedule_length)
         return losses
 
     def save(self) -> dict:
@@ -144,7 +144,10 @@ class DecisionPPO(PPO):
 
     def load(self, loaded_dict: dict, load_cfg: dict | None, strict: bool) -> bool:
         with setup.plain_errors(self.task):
-            return super().load(*self.checkpoints.restore(loaded_dict, load_cfg), strict)
+            resumed = super().load(*self.checkpoints.restore(loaded_dict, load_cfg), strict)
+        if self.iteration:
+            self._anneal(self.iteration / self.schedule_length)
+        return resumed
 
     def is_finite(self) -> bool:
         return all(bool(p.isfinite().all()) for group in self.optimizer.param_groups for p in group["params"])
@@ -164,9 +167,13 @@ class DecisionPPO(PPO):
 
     def _anneal(self, progress: float) -> None:
         progress = min(progress, 1.0)
-        (kl, entropy), final_kl, final_std = self._initial, self._options["final_kl"], self._options["final_std"]
-        if final_kl is not None:
+        kl, rate, entropy = self._initial
+        final_kl, final_rate, final_std = (self._options[f"final_{name}"] for name in ("kl", "learning_rate", "std"))
+        if final_kl is not None and self.schedule == "adaptive":
             self.desired_kl, self.entropy_coef = kl * (final_kl / kl) ** progress, entropy * (1 - progress)
+        if final_rate is not None and self.schedule == "fixed":
+            self.learning_rate, self.entropy_coef = rate + (final_rate - rate) * progress, entropy * (1 - progress)
+            self.optimizer.param_groups[0]["lr"] = self.learning_rate
         if final_std is not None:
             cap = self._initial_std * (final_std / self._initial_std) ** progress
             for name, std in self.actor.distribution.named_parameters():

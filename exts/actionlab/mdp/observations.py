@@ -37,9 +37,10 @@ def joint_position(env: ManagerBasedRLEnv, action_name: str = "joints", only_wit
     return term.action[:, :0] if only_with_c1 and not term.uses_position else term.q
 
 
-def joint_velocity(env: ManagerBasedRLEnv, action_name: str = "joints") -> Tensor:
+def joint_velocity(env: ManagerBasedRLEnv, action_name: str = "joints", only_with_c2: bool = False) -> Tensor:
     """q̇, in the action's joint order."""
-    return env.action_manager.get_term(action_name).qd
+    term = env.action_manager.get_term(action_name)
+    return term.action[:, :0] if only_with_c2 and not term.uses_velocity else term.qd
 
 
 def integrator(env: ManagerBasedRLEnv, action_name: str = "joints") -> Tensor:

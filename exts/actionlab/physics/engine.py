@@ -11,15 +11,19 @@ from typing import Any
 
 import mujoco
 import numpy as np
+import torch
 from llvmlite import binding
 from mujoco.introspect import ast_nodes, structs
-from numba import carray, config, njit, prange, types
+from numba import carray, config, njit, prange, set_num_threads, types
 from numba.extending import intrinsic, overload, register_jitable
 
 from ..actions import law
 
 binding.load_library_permanently(str(next(Path(mujoco.__file__).parent.glob("*mujoco.*[0-9l]*"))))
 config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # torch's own threads, which would otherwise spin beside us
+_torch_threads = torch.get_num_threads()
+set_num_threads(min(_torch_threads, config.NUMBA_NUM_THREADS))
+torch.set_num_threads(_torch_threads)  # starting Numba's pool resets the count that the two share
 _P = types.int64  # pointers travel as integers
 _forward = types.ExternalFunction("mj_forwardSkip", types.void(_P, _P, types.int32, types.int32))
 _euler = types.ExternalFunction("mj_Euler", types.void(_P, _P))

@@ -7,15 +7,22 @@ from actionlab.machine import by_device
 
 from ..common import esser_ppo, or_deploy, or_paper
 
-_WHEEL_TERMS = ("wheel_position", "wheel_velocity", "integrator", "last_action", "actions")
+_WHEEL_TERMS = ("wheel_position", "wheel_velocity", "damped_velocity", "integrator", "last_action", "actions")
 LEFT_RIGHT = {"command": [1, -2], "forward_velocity": [1], "pitch_rate": [1], "yaw_rate": [-1], "pitch": [1]}
 LEFT_RIGHT |= dict.fromkeys(_WHEEL_TERMS, [2, 1])
 FRONT_BACK = {"command": [-1, -2], "forward_velocity": [-1], "pitch_rate": [-1], "yaw_rate": [-1], "pitch": [-1]}
 FRONT_BACK |= dict.fromkeys(_WHEEL_TERMS, [-1, -2])
 
-_FROM_ENCODERS = {"wheel_velocity.-1": -0.055, "wheel_velocity.-2": -0.055, "pitch_rate.-1": -0.11}
+_SETTLED = {"forward_velocity.-1": -1.0, "pitch.-1": -1.67, "pitch_rate.-1": -0.41}
+_FROM_ENCODERS = {"wheel_velocity.-1": -0.055, "wheel_velocity.-2": -0.055, "pitch.-1": -1.67, "pitch_rate.-1": -0.52}
+_SLIP = {"pitch_rate.-1": 1.0, "forward_velocity.-1": -1 / 0.11}
+# The networks read errors (the first is `terms.settling_error`) and wheel slip, but not the speed itself. Being
+# symmetric, they then give no torque exactly when the robot is upright at its commanded speed, whatever that is.
 TRACKING_ERRORS = {
-    "command.0": or_deploy({"forward_velocity.-1": -1.0}, _FROM_ENCODERS),
+    "forward_velocity.-1": {"command.0": -1.0},
+    "wheel_velocity.-2": _SLIP | {"yaw_rate.-1": 0.3 / 0.11},
+    "wheel_velocity.-1": _SLIP | {"yaw_rate.-1": -0.3 / 0.11},
+    "command.0": or_deploy(_SETTLED, _FROM_ENCODERS),
     "command.1": {"yaw_rate.-1": -1.0},
 }
 
@@ -23,16 +30,16 @@ TRACKING_ERRORS = {
 @configclass
 class VelocityAgentCfg(AgentCfg):
     experiment_name = "evobot_velocity"
-    num_steps_per_env = or_paper(24, 48)
+    num_steps_per_env = or_paper(12, 48)
     max_iterations = or_paper(by_device(cpu=200, cuda=600), 500)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
     algorithm = or_paper(
         DecisionPpoCfg(
-            gamma=0.98,
-            lam=0.9,
-            desired_kl=0.02,
-            final_kl=0.002,
-            final_std=0.05,
+            gamma=0.96,
+            lam=0.85,
+            schedule="fixed",
+            learning_rate=3e-3,
+            final_learning_rate=5e-5,
             reference_dt=0.02,
             skip_surprises=True,
             input_mix=TRACKING_ERRORS,
@@ -42,6 +49,7 @@ class VelocityAgentCfg(AgentCfg):
     )
 
     def __post_init__(self) -> None:
+        self.actor.distribution_cfg.std_range = or_paper((0.15, 1.0), (1e-6, 1e6))
         for model in (self.actor, self.critic):
             model.hidden_dims, model.obs_normalization = or_paper([64, 64], [128, 64]), or_paper(True, False)
             model.activation = or_paper("swish", "elu")

@@ -52,6 +52,33 @@ def velocity(env: ManagerBasedRLEnv) -> Tensor:
     return torch.cat([forward_velocity(env), yaw_rate(env)], dim=1)
 
 
+def lean(env: ManagerBasedRLEnv) -> Tensor:
+    """How far the centre of mass is ahead of the axle, and how fast that changes."""
+    robot = env.scene["robot"]
+    left, right = _wheel_indices(tuple(robot.body_names))
+    weights = robot.data.body_mass.torch / robot.data.body_mass.torch.sum(1, keepdim=True)
+    weights[:, left] -= 0.5
+    weights[:, right] -= 0.5
+    heading = robot.data.heading_w.torch[:, None]
+    along = [
+        (weights * (values.torch[..., 0] * heading.cos() + values.torch[..., 1] * heading.sin())).sum(1)
+        for values in (robot.data.body_com_pose_w, robot.data.body_com_vel_w)
+    ]
+    return torch.stack(along, dim=1)
+
+
+def settling_error(env: ManagerBasedRLEnv) -> Tensor:
+    """How far from its command the speed would be if it were made steady at once.
+
+    To speed up, a balancing robot must first roll backwards, so the speed's own error punishes the right action and
+    rewards it only later. This one falls at once. It is the unstable coordinate of the linearised robot's zero
+    dynamics, and a quarter of a second times it is the least error that any controller still has to sum up.
+    """
+    offset, rate = lean(env).T
+    settled = forward_velocity(env)[:, 0] + 6.35 * offset + 1.57 * rate
+    return (env.command_manager.get_command("velocity")[:, 0] - settled).abs()
+
+
 def fell(env: ManagerBasedRLEnv) -> Tensor:
     """Tilted by more than 60°. Sideways counts too, because only the wheels collide."""
     return env.scene["robot"].data.projected_gravity_b.torch[:, 2] > -math.cos(FALL_PITCH)

@@ -87,6 +87,7 @@ class SensorsCfg(ObservationGroupCfg):
     pitch = sensor(terms.pitch, 0.5, 0.005)
     wheel_position = sensor(observations.joint_position, 0.5, 0.001, only_with_c1=or_paper(True, False))
     wheel_velocity = sensor(observations.joint_velocity, 0.05, 0.01)
+    damped_velocity = or_paper(sensor(observations.joint_velocity, 0.05, 0.01, only_with_c2=True), None)
     integrator = Observation(func=observations.integrator, scale=or_paper(None, 0.05))
     last_action = or_paper(Observation(func=mdp.last_action, params={"action_name": "joints"}), None)
     time = or_paper(None, Observation(func=observations.elapsed_time, params={"horizon": EPISODE_S}, scale=0.1))
@@ -134,9 +135,10 @@ class PublishedRewardsCfg:
 
 @configclass
 class RecipeRewardsCfg:
-    alive = Reward(func=mdp.is_alive, weight=2.5)
+    alive = Reward(func=mdp.is_alive, weight=8.0)
+    settling = Reward(func=terms.settling_error, weight=-1.0)
     tracking = Reward(
-        func=rewards.tracking_sharp, weight=1.0, params={"slopes": (1.0, 0.5), "peaks": (0.2, 0.1), "width": 0.05}
+        func=rewards.tracking_sharp, weight=1.0, params={"slopes": (1.0, 0.5), "peaks": (0.0, 0.0), "width": 0.05}
     )
     torque_change = Reward(func=rewards.torque_change_l2, weight=-1e-4)
 
