@@ -30,7 +30,7 @@ def tracking_exp(env: ManagerBasedRLEnv, linear: float, yaw: float, sigma: float
     return linear * torch.exp(-linear_error.square() / sigma) + yaw * torch.exp(-yaw_error.square() / sigma)
 
 
-def tracking_sharp(env: ManagerBasedRLEnv, slopes: tuple[float, float], peaks: tuple[float, float], width: float) -> Tensor:
+def tracking_sharp(env: ManagerBasedRLEnv, slopes: tuple[float, float], peaks: tuple[float, float] = (0.0, 0.0), width: float = 0.1) -> Tensor:
     """For each error, -slope·error + peak·exp(-error/width). It still pays for precision where a square is flat."""
     terms = zip(velocity_errors(env), slopes, peaks, strict=True)
     linear, yaw = (peak * torch.exp(-error / width) - slope * error for error, slope, peak in terms)

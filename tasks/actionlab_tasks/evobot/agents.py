@@ -31,7 +31,7 @@ TRACKING_ERRORS = {
 class VelocityAgentCfg(AgentCfg):
     experiment_name = "evobot_velocity"
     num_steps_per_env = or_paper(12, 48)
-    max_iterations = or_paper(by_device(cpu=200, cuda=600), 500)
+    max_iterations = or_paper(by_device(cpu=450, cuda=1000), 500)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
     algorithm = or_paper(
         DecisionPpoCfg(
@@ -49,7 +49,8 @@ class VelocityAgentCfg(AgentCfg):
     )
 
     def __post_init__(self) -> None:
-        self.actor.distribution_cfg.std_range = or_paper((0.15, 1.0), (1e-6, 1e6))
+        self.actor.distribution_cfg.std_range = or_paper((0.08, 1.0), (1e-6, 1e6))
+        self.actor.distribution_cfg.init_std = or_paper(0.3, 1.0)
         for model in (self.actor, self.critic):
             model.hidden_dims, model.obs_normalization = or_paper([64, 64], [128, 64]), or_paper(True, False)
             model.activation = or_paper("swish", "elu")

@@ -46,7 +46,7 @@ def wheel_actions(**shared: Any) -> Any:
         position_scale=3.0,
         velocity_scale=60.0,
         torque_scale=10.0,
-        default=GeneralizedActionCfg.torque(WHEELS, 20.0, **shared),
+        default=GeneralizedActionCfg.torque(WHEELS, 30.0, **shared),
         points={
             "velocity": {"c2": -1.0},
             "delta_position_ms": {"c2": -2.0, "h_limit": 400.0},
@@ -135,12 +135,12 @@ class PublishedRewardsCfg:
 
 @configclass
 class RecipeRewardsCfg:
-    alive = Reward(func=mdp.is_alive, weight=8.0)
+    alive = Reward(func=mdp.is_alive, weight=12.0)
     settling = Reward(func=terms.settling_error, weight=-1.0)
     tracking = Reward(
-        func=rewards.tracking_sharp, weight=1.0, params={"slopes": (1.0, 0.5), "peaks": (0.0, 0.0), "width": 0.05}
+        func=rewards.tracking_sharp, weight=1.0, params={"slopes": (2.0, 1.0)}
     )
-    torque_change = Reward(func=rewards.torque_change_l2, weight=-1e-4)
+    torque_change = Reward(func=rewards.torque_change_l2, weight=-2e-5)
 
 
 @configclass

@@ -108,8 +108,8 @@ class PublishedRewardsCfg:
 
 @configclass
 class RecipeRewardsCfg(PublishedRewardsCfg):
-    alive = Reward(func=mdp.is_alive, weight=3.0)
-    precision = Reward(func=tracking_sharp, weight=1.0, params={"slopes": (1.0, 0.5), "peaks": (0.0, 0.0), "width": 0.1})
+    alive = Reward(func=mdp.is_alive, weight=6.0)
+    precision = Reward(func=tracking_sharp, weight=1.0, params={"slopes": (1.0, 0.5)})
 
 
 @configclass

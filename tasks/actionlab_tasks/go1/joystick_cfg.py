@@ -150,7 +150,9 @@ class PublishedRewardsCfg:
 class RecipeRewardsCfg(PublishedRewardsCfg):
     alive = Reward(func=mdp.is_alive, weight=8.0)
     precision = Reward(func=tracking_sharp, weight=1.0, params={"slopes": (1.5, 0.7), "peaks": (0.3, 0.2), "width": 0.1})
-    trot = Reward(func=rewards.trot, weight=-6.0, params={"frequency": STRIDE_HZ, "height": 0.08})
+    trot = Reward(func=rewards.trot, weight=-4.0, params={"frequency": STRIDE_HZ, "height": 0.077})
+    stand_still = Reward(func=rewards.stand_still, weight=-1.5)
+    foot_clearance = Reward(func=rewards.foot_clearance, weight=-3.0)
 
 
 @configclass

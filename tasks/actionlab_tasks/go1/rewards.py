@@ -96,7 +96,7 @@ def foot_phases(env: ManagerBasedRLEnv, frequency: float) -> Tensor:
 
 def trot(env: ManagerBasedRLEnv, frequency: float, height: float) -> Tensor:
     """The recipe's guide: how far the feet are from the heights of a trot, or from the floor at a standstill."""
-    swing = torch.sin(2 * math.pi * (foot_phases(env, frequency) - 0.5)).clamp(min=0)
+    swing = (1.5 * torch.sin(2 * math.pi * (foot_phases(env, frequency) - 0.5))).clamp(0, 1)
     wanted = RADIUS + height * swing * _moving(env)[:, None]
     return (feet_of(env).position[2] - wanted).abs().sum(1)
 
