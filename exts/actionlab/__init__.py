@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .physics.cfg import MuJoCoCpuSolverCfg as MuJoCoCpuSolverCfg
     from .physics.cfg import physics_presets as physics_presets
     from .presets import action_presets as action_presets
+    from .presets import add_presets as add_presets
     from .presets import hold_presets as hold_presets
     from .registry import register as register
 
@@ -38,6 +39,7 @@ _MODULES = {
     "MuJoCoCpuSolverCfg": "physics.cfg",
     "physics_presets": "physics.cfg",
     "action_presets": "presets",
+    "add_presets": "presets",
     "hold_presets": "presets",
     "register": "registry",
 }

@@ -1,6 +1,6 @@
 """Walking Isaac Lab's configuration objects."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from .errors import unknown
@@ -25,6 +25,23 @@ def get_path(node: Any, path: str) -> Any:
             raise unknown(f"setting in '{path}':", name, fields or ["(there is nothing below this point)"])
         node = fields[name]
     return node
+
+
+def watch(env_cfg: Any, name: str, observer: Callable[[Any], None]) -> None:
+    """Has ``observer(env)`` called on every step, after the physics and before ended episodes are reset."""
+    from isaaclab.managers import TerminationTermCfg
+
+    def never(env: Any) -> Any:
+        observer(env)
+        return env.reset_buf.new_zeros(env.num_envs)
+
+    set_path(env_cfg, f"terminations.{name}", TerminationTermCfg(func=never))
+
+
+def drop_events(env_cfg: Any, mode: str) -> None:
+    for name, event in terms_of(env_cfg.events).items():
+        if event.mode == mode:
+            set_path(env_cfg.events, name, None)
 
 
 def set_path(node: Any, path: str, value: Any) -> None:

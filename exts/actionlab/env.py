@@ -22,6 +22,7 @@ from .machine import choose_device
 from .mdp.terminations import diverged
 from .physics.stepping import fuse_substeps
 from .runs import Run, checkpoints_in, new_record, write_record
+from .video import set_up_recording
 
 _KEPT_IN_PLAY = ("seed", "log_dir", "video_recorders", "export_io_descriptors")
 
@@ -60,7 +61,7 @@ def _play(given: Any, render_mode: str | None, run: Run) -> TaskEnv:
     cfg, agent_cfg = run.rebuild(overrides.portable(sys.argv[1:]), play=True)
     for name in _KEPT_IN_PLAY:
         setattr(cfg, name, getattr(given, name))
-    for name in ("physics", "device", "visualizer_cfgs"):
+    for name in ("physics", "device", "visualizer_cfgs", "default_visualizer_cfg"):
         setattr(cfg.sim, name, getattr(given.sim, name))
     cfg.scene.num_envs = given.scene.num_envs
     env = _build(cfg, render_mode)
@@ -72,6 +73,7 @@ def _build(cfg: Any, render_mode: str | None) -> TaskEnv:
     choose_device(cfg)
     if hasattr(cfg, "prepare"):
         cfg.prepare()
+    set_up_recording(cfg)
     cfg.sim.render_interval = max(cfg.sim.render_interval, cfg.decimation)
     set_path(cfg, "terminations.diverged", TerminationTermCfg(func=diverged))
     env = ManagerBasedRLEnv(cfg, render_mode)

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import MISSING
 from typing import Any
 
+from isaaclab.managers import ObservationTermCfg
 from isaaclab_tasks.utils import PresetCfg, preset
 
 from .actions.generalized_cfg import GeneralizedActionCfg, PerJoint
 from .actions.hold_cfg import HoldCfg
+from .configs import get_path, set_path, terms_of
 from .errors import unknown
+from .mdp.observations import integrator
+from .physics.cfg import physics_presets
+from .video import offer_recorder
 
 SPACES = (
     "position",
@@ -68,6 +74,35 @@ def action_presets(
 def hold_presets(switch_cost: Any) -> HoldCfg:
     """A hold term with ``tarc3``, ``tarc4``, ``tarc5`` and ``tarc10`` as presets. Without one it does nothing."""
     return HoldCfg(max_steps=preset(default=1, **HOLDS), switch_cost=switch_cost)
+
+
+def add_presets(
+    cfg: Any, joint_names: list[str], *, switch_cost: float = 0.005, replaces: str | None = None, **gains: Any
+) -> None:
+    """Gives a manager-based task every action-space and hold preset. Call it in the configuration's ``__post_init__``.
+
+    It adds the action terms ``joints`` and ``hold``, lets every observation group see h where c4 ≠ 0, offers the
+    ``physics=`` presets if the task has chosen no back end, and makes ``--video`` work without Isaac Sim.
+
+    Args:
+        cfg: The environment's configuration.
+        joint_names: Name patterns of the joints to drive.
+        switch_cost: The cost of a decision under the hold presets.
+        replaces: The name of the action term that drove those joints until now.
+        gains: The arguments of :func:`action_presets`.
+    """
+    if cfg.actions is None or cfg.actions is MISSING:
+        cfg.actions = {}
+    if replaces is not None:
+        get_path(cfg.actions, replaces)
+        set_path(cfg.actions, replaces, None)
+    set_path(cfg.actions, "joints", action_presets(joint_names, **gains))
+    set_path(cfg.actions, "hold", hold_presets(switch_cost))
+    for group in terms_of(cfg.observations).values():
+        group.integrator = ObservationTermCfg(func=integrator)
+    if cfg.sim.physics is None:
+        cfg.sim.physics = physics_presets()
+    offer_recorder(cfg)
 
 
 def when_holding(value: Any, *, otherwise: Any) -> PresetCfg:

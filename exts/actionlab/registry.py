@@ -1,11 +1,12 @@
-"""How the library finds tasks and shipped policies without importing them by name."""
+"""How the library finds tasks and shipped files without importing them by name."""
 
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 
 from .errors import unknown
 
 ENTRY_POINT = "actionlab:make_env"
+_FILES: dict[str, dict[str, Path]] = {"policy": {}, "robot": {}, "study": {}}
 
 
 def register(task: str, env_cfg: str | type, agent_cfg: str | type, protocol: str | None = None) -> None:
@@ -40,7 +41,15 @@ def installed_tasks() -> dict[str, dict]:
     return {task: spec.kwargs for task, spec in gymnasium.registry.items() if spec.entry_point == ENTRY_POINT}
 
 
-def shipped_policies() -> dict[str, Path]:
-    """The run folders inside the packages that the ``actionlab.policies`` entry points name."""
-    packages = [Path(str(resources.files(entry.module))) for entry in metadata.entry_points(group="actionlab.policies")]
-    return {file.parent.name: file.parent for package in packages for file in sorted(package.glob("*/model.pt"))}
+def register_files(kind: str, files: dict[str, Path]) -> None:
+    """Gives names to files that a package ships: run folders as ``policy``, USD as ``robot``, YAML as ``study``.
+
+    The package announces itself through the ``actionlab.files`` entry point.
+    """
+    _FILES[kind] |= files
+
+
+def shipped(kind: str) -> dict[str, Path]:
+    for entry in metadata.entry_points(group="actionlab.files"):
+        entry.load()
+    return _FILES[kind]

@@ -14,7 +14,7 @@ from typing import Any
 from .configs import fields_of, set_path, terms_of
 from .errors import UserError
 from .files import write_whole
-from .registry import shipped_policies
+from .registry import shipped
 
 FORMAT = 1
 RECORD = "actionlab.json"
@@ -86,11 +86,11 @@ class Run:
     def open(cls, policy: str | Path) -> Run:
         """Opens a run folder at its last whole checkpoint, a checkpoint, or a shipped policy by name."""
         name, path = str(policy), Path(policy).expanduser()
-        if not path.is_file() and not checkpoints_in(path) and name in (shipped := shipped_policies()):
-            path = shipped[name]
+        if not path.is_file() and not checkpoints_in(path) and name in shipped("policy"):
+            path = shipped("policy")[name]
         if not path.exists():
             raise UserError(
-                f"Unknown policy '{name}'. Give a run folder, a checkpoint, or one of: {', '.join(shipped_policies())}."
+                f"Unknown policy '{name}'. Give a run folder, a checkpoint, or one of: {', '.join(shipped('policy'))}."
             )
         if path.is_dir():
             whole = next((file for file in checkpoints_in(path) if zipfile.is_zipfile(file)), None)

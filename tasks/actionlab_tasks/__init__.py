@@ -1,5 +1,7 @@
 """Registers actionlab's tasks. Their configurations load only when one is used."""
 
+import importlib.util
+
 from actionlab.registry import register
 
 _TASKS = {
@@ -9,6 +11,16 @@ _TASKS = {
     "RCCar-Park": ("rccar", "park_cfg:ParkEnvCfg", "ParkAgentCfg", "PARK"),
 }
 
-for _name, (_family, _env, _agent, _protocol) in _TASKS.items():
-    _package = f"{__name__}.{_family}"
-    register(f"ActionLab-{_name}", f"{_package}.{_env}", f"{_package}.agents:{_agent}", f"{_package}.scenarios:{_protocol}")
+
+def register_tasks() -> None:
+    """Importing the package calls this. It also serves as Isaac Lab's ``--external_callback``."""
+    import gymnasium
+
+    for name, (family, env, agent, protocol) in _TASKS.items():
+        task, package = f"ActionLab-{name}", f"{__name__}.{family}"
+        if task not in gymnasium.registry:
+            register(task, f"{package}.{env}", f"{package}.agents:{agent}", f"{package}.scenarios:{protocol}")
+
+
+if importlib.util.find_spec("gymnasium"):  # Isaac Sim loads the package even where Isaac Lab is missing
+    register_tasks()

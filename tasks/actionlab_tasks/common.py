@@ -13,6 +13,7 @@ from isaaclab.utils import configclass
 from isaaclab_tasks.utils import PresetCfg, preset
 
 from actionlab import DecisionPpoCfg
+from actionlab.video import offer_recorder
 from actionlab_assets import DATA
 
 
@@ -50,6 +51,9 @@ class FlatSceneCfg(InteractiveSceneCfg):
 class TaskCfg(ManagerBasedRLEnvCfg):
     min_reward: float | None = None
     """A floor under the sum of the reward terms. ``make_env`` applies it."""
+
+    def __post_init__(self) -> None:
+        offer_recorder(self)
 
     def play_mode(self) -> None:
         self.scene.num_envs = 1

@@ -48,17 +48,20 @@ class Actuators:
     effort: Tensor
     stall: Tensor
     speed: Tensor
+    stiffness: Tensor
+    damping: Tensor
+    """The actuator's own gains."""
     has_drive: Tensor
     """Whether the solver has a damped drive on the joint. Newton creates none for an actuator without damping."""
 
     @classmethod
     def of(cls, asset: Articulation, names: list[str]) -> Actuators:
         rows = [_describe(asset, name) for name in names]
-        effort, stall, speed, has_drive = torch.tensor(rows, device=asset.device).clamp(max=UNLIMITED).T
-        return cls(effort, stall, speed, has_drive > 0)
+        *figures, has_drive = torch.tensor(rows, device=asset.device).clamp(max=UNLIMITED).T
+        return cls(*figures, has_drive=has_drive > 0)
 
 
-def _describe(asset: Articulation, joint: str) -> tuple[float, float, float, float]:
+def _describe(asset: Articulation, joint: str) -> tuple[float, ...]:
     groups = asset.cfg.actuators.items()
     owners = [(group, cfg) for group, cfg in groups if any(re.fullmatch(p, joint) for p in cfg.joint_names_expr)]
     if not owners:
@@ -79,9 +82,13 @@ def _describe(asset: Articulation, joint: str) -> tuple[float, float, float, flo
 
     index = asset.joint_names.index(joint)
     effort = min(figure("actuator_effort_limit", "effort_limit"), float(asset.data.joint_effort_limits.torch[0, index]))
+    if isinstance(cfg, ImplicitActuatorCfg):
+        kp, kd = (float(gains.torch[0, index]) for gains in (asset.data.joint_stiffness, asset.data.joint_damping))
+        return effort, UNLIMITED, UNLIMITED, kp, kd, float(kd > 0)
+    curve = (UNLIMITED, UNLIMITED)
     if isinstance(cfg, DCMotorCfg):
-        return effort, figure("saturation_effort"), figure("actuator_velocity_limit", "velocity_limit"), 0.0
-    return effort, UNLIMITED, UNLIMITED, float(asset.data.joint_damping.torch[0, index] > 0)
+        curve = (figure("saturation_effort"), figure("actuator_velocity_limit", "velocity_limit"))
+    return effort, *curve, figure("stiffness"), figure("damping"), 0.0
 
 
 def check_stability(

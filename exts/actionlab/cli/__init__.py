@@ -37,6 +37,15 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=_whole(0, 2**31 - 1), default=EVALUATION_SEED, metavar="S")
     add("--physics", metavar="NAME", help="the back end (default: this machine's)")
     add("--json", type=Path, dest="json_file", metavar="FILE")
+    add("--report", type=Path, metavar="FILE", help="write one HTML page that compares the policies")
+
+    add = command("demo", commands.demo).add_argument
+    add("policy", nargs="?", default="evobot", metavar="POLICY", help=f"{POLICY} (default: evobot)")
+    add("--port", type=_whole(1, 65535), default=8080, help="on 127.0.0.1 (default: 8080)")
+
+    add = command("export", commands.export).add_argument
+    add("policy", metavar="POLICY", help=POLICY)
+    add("--out", type=Path, required=True, metavar="DIR")
     return parser
 
 

@@ -14,9 +14,10 @@ def evaluate(
     seed: int,
     physics: str | None,
     json_file: Path | None,
+    report: Path | None,
 ) -> None:
     """Measure policies on their task's scenarios."""
-    for path in filter(None, [json_file]):
+    for path in filter(None, [json_file, report]):
         require_writable(path)
     jobs = []
     for run in map(Run.open, dict.fromkeys(policies)):
@@ -31,3 +32,30 @@ def evaluate(
     print(tables.as_text(results))
     if json_file:
         write_whole(json_file, tables.as_json(results) + "\n")
+    if report:
+        from ..evaluation.report import report as page
+
+        write_whole(report, page(results, episodes))
+
+
+def demo(policy: str, port: int) -> None:
+    """Drive and push a trained robot in the browser."""
+    run = Run.open(policy)
+
+    from ..demo.server import serve
+
+    serve(run, port)
+
+
+def export(policy: str, out: Path) -> None:
+    """Write the whole controller as policy.onnx, controller.c and controller.h."""
+    require_writable(out / "policy.onnx")
+    run = Run.open(policy)
+
+    from ..deploy.export import export
+
+    differences = export(run, out)
+    print(f"Wrote policy.onnx, controller.c and controller.h to {out}.")
+    print(f"On recorded states they match the policy to {max(differences.values()):.1e} of the limits.")
+    if "controller.c" not in differences:
+        print("controller.c was not checked, because there is no `cc` on the PATH.")

@@ -11,14 +11,13 @@ from typing import Any
 import torch
 from isaaclab.envs import ManagerBasedRLEnv
 from isaaclab.envs.mdp import UniformVelocityCommand
-from isaaclab.managers import TerminationTermCfg
 from isaaclab_rl.rsl_rl import RslRlVecEnvWrapper
 from torch import Tensor
 from tqdm import tqdm
 
 from ..actions.generalized import GeneralizedAction
 from ..actions.hold_cfg import HoldCfg
-from ..configs import set_path, terms_of
+from ..configs import terms_of, watch
 from ..env import task_env_in
 from ..mdp.commands import VelocityCommand
 from ..mdp.rewards import tracking_errors
@@ -58,16 +57,6 @@ def velocity_of(env: ManagerBasedRLEnv) -> tuple[Tensor, Tensor] | None:
 def generalized_terms(env: ManagerBasedRLEnv) -> list[GeneralizedAction]:
     terms = map(env.action_manager.get_term, env.action_manager.active_terms)
     return [term for term in terms if isinstance(term, GeneralizedAction)]
-
-
-def watch(cfg: Any, observer: Callable[[ManagerBasedRLEnv], None]) -> None:
-    """Has ``observer`` called on every step, after the physics and before ended episodes are reset."""
-
-    def never(env: ManagerBasedRLEnv) -> Tensor:
-        observer(env)
-        return torch.zeros_like(env.reset_buf)
-
-    set_path(cfg, "terminations.observer", TerminationTermCfg(func=never))
 
 
 class _Recorder:
@@ -120,7 +109,7 @@ def evaluate(run: Run, scenario_name: str, episodes: int, seed: int, physics: st
         cfg.curriculum = None
         protocol.use_published_reward(cfg)
         scenario.configure(cfg)
-        watch(cfg, recorder.observe)
+        watch(cfg, "metrics", recorder.observe)
 
     batches = math.ceil(episodes / BATCH)
     values: dict[str, list[Tensor]] = defaultdict(list)

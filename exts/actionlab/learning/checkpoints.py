@@ -17,6 +17,7 @@ from ..configs import terms_of
 from ..errors import UserError
 from ..files import write_whole
 from ..runs import agent_settings, checkpoints_in, new_record, write_record
+from .warm_start import with_holds, with_inputs
 
 if TYPE_CHECKING:
     from .ppo import DecisionPPO
@@ -65,7 +66,10 @@ class Checkpoints:
             return saved, parts
         if self._task.unwrapped.cfg.log_dir is not None:
             self._require_same_task(own["record"])
-        actor = self._with_present_holds(saved["actor_state_dict"])
+        actor = saved["actor_state_dict"]
+        if self._task.folder is not None:
+            actor = with_inputs(actor, own["record"]["inputs"], learner.actor, learner.layouts["actor"])
+        actor = with_holds(actor, learner.actor)
         if actor is not saved["actor_state_dict"]:
             saved, parts = saved | {"actor_state_dict": actor}, parts | {"optimizer": False}
         if self._task.folder is None:
@@ -81,6 +85,7 @@ class Checkpoints:
                 learner.hold.switch_cost = own["switch_cost"]
                 learner.dual.restart(own["switch_cost"])
         else:  # a new run from trained weights, which explores afresh
+            print("[INFO] Starting a new schedule from the checkpoint's weights.")
             noise = {key: value for key, value in learner.actor.state_dict().items() if key.startswith("distribution")}
             saved, parts = saved | {"actor_state_dict": actor | noise}, parts | {"iteration": False}
         return saved, parts
@@ -88,7 +93,7 @@ class Checkpoints:
     def _require_same_task(self, theirs: dict[str, Any]) -> None:
         def describe(record: dict[str, Any]) -> dict[str, Any]:
             space = {f"env.{key}": value for key, value in record["env"].items() if _SPACE.fullmatch(key)}
-            return space | {f"agent.{key}": v for key, v in record["agent"].items()} | {"inputs": record["inputs"]}
+            return space | {f"agent.{key}": v for key, v in record["agent"].items()}
 
         now = describe(self.record)
         for key, value in describe(theirs).items():
@@ -97,21 +102,6 @@ class Checkpoints:
                     f"The checkpoint was trained with {key} = {value}, and this run has {now.get(key)}. Repeat its "
                     f"arguments ({shlex.join(theirs['args']) or 'it had none'}), or convert it with `actionlab transfer`."
                 )
-
-    def _with_present_holds(self, actor: dict[str, Tensor]) -> dict[str, Tensor]:
-        """Fits an actor's last layer to this run's holds. Those it has not had start out unlikely."""
-        model = self._learner.actor
-        last, actions = f"mlp.{len(model.mlp) - 1}", model.distribution.output_dim
-        if f"{last}.bias" not in actor or len(actor[f"{last}.bias"]) == model.distribution.input_dim:
-            return actor
-        weight, bias = (torch.zeros_like(model.state_dict()[f"{last}.{part}"]) for part in ("weight", "bias"))
-        kept = min(len(bias), len(actor[f"{last}.bias"]))
-        weight[:kept], bias[:kept] = actor[f"{last}.weight"][:kept], actor[f"{last}.bias"][:kept]
-        if kept == actions:
-            bias[kept:] = -0.5 * torch.arange(len(bias) - kept)
-        else:
-            weight[kept:], bias[kept:] = weight[kept - 1], bias[kept - 1] - 1 - torch.arange(len(bias) - kept)
-        return actor | {f"{last}.weight": weight, f"{last}.bias": bias}
 
     def _curriculum(self) -> dict[str, Any]:
         terms = terms_of(self._task.unwrapped.curriculum_manager.cfg)

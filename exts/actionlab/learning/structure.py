@@ -3,8 +3,6 @@
 The networks stay plain multi-layer perceptrons, so neither costs anything on a robot.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import torch

@@ -4,6 +4,7 @@ from isaaclab.utils import configclass
 
 from actionlab import AgentCfg, DecisionPpoCfg
 from actionlab.machine import by_device
+from actionlab.presets import when_holding
 
 from ..common import esser_ppo, or_deploy, or_paper
 
@@ -30,13 +31,14 @@ TRACKING_ERRORS = {
 @configclass
 class VelocityAgentCfg(AgentCfg):
     experiment_name = "evobot_velocity"
-    num_steps_per_env = or_paper(12, 48)
+    num_steps_per_env = or_paper(when_holding(16, otherwise=12), 48)
     max_iterations = or_paper(by_device(cpu=450, cuda=1000), 500)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
     algorithm = or_paper(
         DecisionPpoCfg(
             gamma=0.96,
             lam=0.85,
+            hold_entropy=15.0,
             schedule="fixed",
             learning_rate=3e-3,
             final_learning_rate=5e-5,

@@ -33,9 +33,8 @@ def _recipe(input_mix: dict[str, dict[str, float]]) -> DecisionPpoCfg:
         lam=0.9,
         num_learning_epochs=5,
         num_mini_batches=4,
-        schedule="fixed",
-        learning_rate=1.5e-3,
-        final_learning_rate=3e-5,
+        desired_kl=0.04,
+        final_kl=0.008,
         final_std=0.08,
         entropy_coef=0.003,
         use_mixed_precision=has_bfloat16(),
@@ -50,7 +49,7 @@ def _set_networks(agent: Any, paper_normalizes: bool) -> None:
     for model in (agent.actor, agent.critic):
         model.hidden_dims, model.activation = or_paper([192, 128], [512, 256, 128]), or_paper("swish", "elu")
         model.obs_normalization = or_paper(True, paper_normalizes)
-    agent.actor.distribution_cfg.init_std = or_paper(0.3, 1.0)
+    agent.actor.distribution_cfg.init_std = or_paper(0.35, 1.0)
 
 
 @configclass

@@ -108,7 +108,7 @@ class PublishedRewardsCfg:
 
 @configclass
 class RecipeRewardsCfg(PublishedRewardsCfg):
-    alive = Reward(func=mdp.is_alive, weight=6.0)
+    alive = Reward(func=mdp.is_alive, weight=3.0)
     precision = Reward(func=tracking_sharp, weight=1.0, params={"slopes": (1.0, 0.5)})
 
 

@@ -27,7 +27,7 @@ from . import rewards, shared, terms
 from .feet import reset_feet
 
 EPISODE_S = 20.0
-STRIDE_HZ = 50 / 24  # a stride that holds of 2, 3, 4 and 6 steps divide evenly
+STRIDE_HZ = 50 / 18
 CLOCK = Observation(func=observations.clock, params={"frequency": STRIDE_HZ})
 
 
@@ -148,11 +148,10 @@ class PublishedRewardsCfg:
 
 @configclass
 class RecipeRewardsCfg(PublishedRewardsCfg):
-    alive = Reward(func=mdp.is_alive, weight=8.0)
+    alive = Reward(func=mdp.is_alive, weight=3.5)
     precision = Reward(func=tracking_sharp, weight=1.0, params={"slopes": (1.5, 0.7), "peaks": (0.3, 0.2), "width": 0.1})
     trot = Reward(func=rewards.trot, weight=-4.0, params={"frequency": STRIDE_HZ, "height": 0.077})
     stand_still = Reward(func=rewards.stand_still, weight=-1.5)
-    foot_clearance = Reward(func=rewards.foot_clearance, weight=-3.0)
 
 
 @configclass

@@ -68,6 +68,10 @@ class Car(AssetlessAction):
         self.state[ids] = torch.cat([pose, torch.randn_like(pose) * self._speeds], dim=1)
         self._show()
 
+    def push(self, kick: Tensor) -> None:
+        """Adds forward, leftward and yaw velocity."""
+        self.state[:, 3:] += torch.stack([*dynamics.rotate(kick[:, 0], kick[:, 1], self.state[:, 2]), kick[:, 2]], 1)
+
     def _show(self) -> None:
         if self._body is not None:
             x, y, heading = self.state[:, :3].T

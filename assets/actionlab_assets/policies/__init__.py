@@ -1,1 +1,0 @@
-"""Trained policies, one run folder each."""

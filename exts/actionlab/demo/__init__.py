@@ -1,0 +1,1 @@
+"""Driving a trained robot in the browser."""

@@ -1,0 +1,49 @@
+"""An exported C controller, compiled for this machine and called from Python."""
+
+from __future__ import annotations
+
+import ctypes
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import UserError
+
+C_FLAGS = ("-std=c99", "-O3", "-Wall", "-Wextra", "-pedantic")
+_Floats = np.ctypeslib.ndpointer(np.float32, flags="C")
+
+
+class CompiledController:
+    """``state`` mirrors the ``controller`` struct. ``metadata`` is that of ``policy.onnx``."""
+
+    def __init__(self, folder: Path, metadata: Mapping[str, Any]) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            library = Path(scratch) / "controller.so"
+            command = ["cc", *C_FLAGS, "-shared", "-fPIC", "-o", library, (folder / "controller.c").absolute(), "-lm"]
+            done = subprocess.run(command, capture_output=True, text=True)
+            if done.returncode:
+                raise UserError(f"cc could not compile controller.c: {done.stderr.strip()}")
+            self.library = ctypes.CDLL(str(library))
+        self._inputs = [reading["name"] for reading in metadata["inputs"]]
+        joints = len(metadata["joint_names"])
+        arrays = {"action": len(metadata["action_limits"]), "features": metadata["features"], "h": joints, "forward": joints}
+        fields = [("step", "u8"), ("hold", "i4"), ("valid", "i4"), *((name, "f4", (n,)) for name, n in arrays.items())]
+        self.state = np.zeros((), np.dtype(fields, align=True))
+        self._address = ctypes.c_void_p(self.state.ctypes.data)
+        self.library.controller_step.argtypes = [ctypes.c_void_p, _Floats]
+        if joints:
+            self.library.controller_torque.argtypes = [ctypes.c_void_p, _Floats, _Floats, _Floats]
+        self.library.controller_reset(self._address)
+
+    def step(self, readings: Mapping[str, Any]) -> int:
+        flat = np.concatenate([np.ravel(readings[name]) for name in self._inputs], dtype=np.float32)
+        return self.library.controller_step(self._address, flat)
+
+    def torque(self, position: Any, velocity: Any) -> tuple[int, np.ndarray]:
+        position, velocity = (np.ascontiguousarray(values, np.float32) for values in (position, velocity))
+        torque = np.empty_like(position)
+        return self.library.controller_torque(self._address, position, velocity, torque), torque

@@ -1,0 +1,1 @@
+"""The Isaac Sim extension. Only ``extension`` needs Kit."""

@@ -1,0 +1,14 @@
+"""Copies a run's last weights into the assets package: ``python scripts/ship_policy.py RUN NAME``."""
+
+import sys
+
+from actionlab.learning.checkpoints import write_checkpoint
+from actionlab.runs import Run, load_checkpoint, write_record
+from actionlab_assets import POLICIES
+
+source, name = sys.argv[1:]
+run = Run.open(source)
+content = load_checkpoint(run.checkpoint)
+content.pop("optimizer_state_dict", None)
+write_checkpoint(POLICIES / name / "model.pt", content)
+write_record(POLICIES / name, run.record)

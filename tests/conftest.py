@@ -1,0 +1,53 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+import actionlab_tasks  # noqa: F401
+from helpers import EXAMPLE, ROOT
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+sys.path.append(str(EXAMPLE))
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+            item.add_marker(pytest.mark.skip(reason="needs CUDA"))
+
+
+@pytest.fixture(scope="session")
+def command(tmp_path_factory):
+    """Runs a command as a user who has installed the example package would."""
+    site = tmp_path_factory.mktemp("site")
+    info = site / "my_robot-0.1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: my-robot\nVersion: 0.1.0\n")
+    (info / "entry_points.txt").write_text("[isaaclab.tasks]\nmy_robot = my_robot\nstock = stock_task\n")
+    paths = os.pathsep.join(map(str, (site, EXAMPLE, ROOT / "tests")))
+
+    def run(folder, program, *words, fails=False, wait=True):
+        line = [str(Path(sys.executable).with_name(program)), *map(str, words)]
+        process = subprocess.Popen(
+            line,
+            cwd=folder,
+            env=os.environ | {"PYTHONPATH": paths, "PYTHONUNBUFFERED": "1"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        if not wait:
+            return process
+        try:
+            output = process.communicate(timeout=400)[0]
+        finally:
+            process.kill()
+        assert bool(process.returncode) == fails, output[-4000:]
+        return output
+
+    return run

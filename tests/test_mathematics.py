@@ -1,0 +1,131 @@
+"""The plain tensor functions."""
+
+import json
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from actionlab.actions import law
+from actionlab.actions.hold_clock import HoldClock, decode_choice, encode_choice
+from actionlab.evaluation.metrics import Episodes, estimate
+from actionlab.learning.rate import DualAscent
+from actionlab.learning.returns import HoldReturn, decision_advantages
+from actionlab_tasks.go1.rewards import desired_contact
+from actionlab_tasks.rccar import dynamics
+from helpers import DATA
+
+pytestmark = pytest.mark.unit
+CAR = json.loads((DATA / "rccar_reference.json").read_bytes())
+number = st.floats(-1e4, 1e4)
+holds = st.lists(st.integers(1, 6), min_size=1, max_size=8)
+
+
+def tensors(*values):
+    return torch.tensor(values, dtype=torch.float64)
+
+
+@given(number, number, number, st.floats(-30, 30), st.floats(0.01, 1))
+def test_motor_keeps_its_limits(q, qd, forward, previous, response):
+    row = tensors(-10, -0.5, 0.1, 1.2, 30, 300, 91, response, 15)
+    torque = law.motor_torque(row, *tensors(q, qd, forward, previous))
+    assert abs(torque) <= 30 + 1e-9
+    assert abs(torque - previous) <= 15 + 1e-9
+    assert law.limit_torque(*tensors(forward, qd, 30, 300, 91)) * qd <= 0 or abs(qd) < 91
+
+
+@given(st.lists(number, max_size=30))
+def test_integrator_is_bounded_and_does_not_wind_up(actions):
+    h, bound = tensors(0, 4)
+    for action in tensors(*actions):
+        h = law.integrate(h, action, bound)
+        assert abs(h) <= 4
+    assert law.integrate(h, -h, bound) == 0
+
+
+@given(st.integers(1, 1000))
+def test_every_hold_can_be_chosen_and_survives_clipping(choices):
+    every = torch.arange(choices)
+    assert decode_choice(encode_choice(every, choices).clamp(-1, 1), choices).equal(every)
+    assert decode_choice(torch.tensor([-1e6, 1e6, torch.nan]), choices).tolist()[:2] == [0, choices - 1]
+
+
+@given(holds)
+def test_clock_applies_each_decision_for_its_hold(lengths):
+    clock, applied = HoldClock(1, 1, "cpu"), []
+    for decision, length in enumerate(lengths):
+        for step in range(length):
+            assert clock.due.item() == (step == 0)
+            offered = torch.tensor([[decision if step == 0 else -1.0]])
+            applied.append(clock.step(offered, length if step == 0 else 99).item())
+    assert applied == [decision for decision, length in enumerate(lengths) for _ in range(length)]
+
+
+@given(holds, st.floats(0.5, 1), st.randoms(use_true_random=False))
+def test_returns_over_decisions_equal_returns_over_steps(lengths, gamma, random):
+    rewards = [random.uniform(-1, 1) for _ in range(sum(lengths))]
+    ends = torch.tensor([[step == length - 1] for length in lengths for step in range(length)])
+    total = HoldReturn(1, gamma, "cpu")
+    sums, discounts = map(torch.stack, zip(*(total.add(torch.tensor([r]), e) for r, e in zip(rewards, ends, strict=True)), strict=True))
+    values = torch.tensor([[random.uniform(-1, 1)] for _ in rewards])
+    returns = decision_advantages(sums, discounts, values, ends, torch.tensor([2.0]), lam=1.0) + values
+    expected = sum(gamma**k * r for k, r in enumerate(rewards)) + 2 * gamma ** len(rewards)
+    assert returns[lengths[0] - 1].item() == pytest.approx(expected, abs=1e-4)
+
+
+def test_advantages_by_hand():
+    rewards, values = tensors(9, 1, 2, 9, 3)[:, None], tensors(9, 0.5, 1, 9, 2)[:, None]
+    discounts, ends = tensors(9, 0.25, 0, 9, 0.25)[:, None], torch.tensor([0, 1, 1, 0, 1]).bool()[:, None]
+    advantages = decision_advantages(rewards, discounts, values, ends, tensors(4), lam=0.5)
+    assert advantages[ends].tolist() == [(1 + 0.25 * 1 - 0.5) + 0.25 * 0.5 * (2 - 1), 2 - 1, 3 + 0.25 * 4 - 2]
+    skipped = torch.tensor([0, 0, 1, 0, 0]).bool()[:, None]
+    assert decision_advantages(rewards, discounts, values, ends, tensors(4), 0.5, skipped)[ends].tolist() == [0.75, 0, 2]
+
+
+@pytest.mark.parametrize("case", CAR["macro_steps"])
+def test_hold_reward_is_the_authors(case):
+    total = HoldReturn(1, case["gamma"], "cpu")
+    for step, reward in enumerate(case["step_rewards"]):
+        result, _ = total.add(tensors(reward - case["c"] * (step == 0)), torch.tensor([False]))
+    assert result.item() == pytest.approx(case["reward"], abs=1e-6)
+
+
+@pytest.mark.parametrize("first_cost", [0.0, 1e-4, 0.3])
+def test_dual_ascent_finds_the_cost_of_a_sluggish_policy(first_cost):
+    dual, hz = DualAscent(20.0, first_cost), 50.0
+    for _ in range(400):
+        hz += 0.05 * (5 + 45 / (1 + dual.update(hz) / 0.01) - hz)
+    assert hz == pytest.approx(20, rel=0.02)
+
+
+def test_metrics_count_only_the_steps_lived():
+    episodes = Episodes(2, 0.1, (1.0,), "cpu")
+    for step in range(20):
+        fell = torch.tensor([False, step == 3])
+        decided = torch.tensor([step % 5 == 0 or 10 <= step < 13, True])
+        episodes.add(torch.ones(2), decided, fell, fell, {"error": torch.full((2,), float(step))}, {})
+    metrics = {name: values.tolist() for name, values in episodes.metrics(0.5).items()}
+    expected = {"survival": [1, 0], "error": [9.5, 1.5], "return": [20, 4], "penalized_return": [17, 2]}
+    expected |= {"control_hz": [3, 10], "quiet_hz": [2, 10], "pushed_hz": [10]}
+    assert metrics == {name: pytest.approx(values) for name, values in expected.items()}
+    assert estimate(torch.tensor([1.0, 3.0])) == {"mean": 2.0, "stderr": pytest.approx(1.0)}
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-9), (torch.float32, 1e-3)])
+def test_car_matches_the_authors_simulator(dtype, tolerance):
+    state, action, params, expected, reward = (
+        torch.tensor([case[key] for case in CAR["transitions"]], dtype=dtype)
+        for key in ("state", "action", "params", "next_state", "reward")
+    )
+    result = dynamics.step(state, action, params)
+    error = result - expected
+    error[:, 2] = dynamics.wrap(error[:, 2])
+    assert result.dtype == dtype
+    assert error.abs().max() < tolerance
+    assert (dynamics.reward(result, action) - reward).abs().max() < tolerance
+
+
+def test_desired_contact_has_the_published_values():
+    values = desired_contact(torch.tensor([0, 0.1, 0.25, 0.5, 0.6, 0.75]))
+    assert values.tolist() == pytest.approx([0.5, 0.9234, 0.9996, 0.5, 0.0766, 0.0004], abs=1e-4)
