@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -13,6 +14,12 @@ from helpers import EXAMPLE, ROOT
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 sys.path.append(str(EXAMPLE))
+
+
+@pytest.fixture(autouse=True)
+def quick_collections():
+    """Isaac Lab collects garbage whenever it closes a simulation. This spares it the imported modules."""
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

@@ -14,6 +14,7 @@ from isaaclab_tasks.utils import resolve_presets
 
 import actionlab
 from actionlab.overrides import resolve
+from actionlab.presets import ActionsCfg
 from actionlab.session import open_env
 from actionlab_assets.evobot import EVOBOT_CFG, FIGURES, WHEELS, apply_figures
 
@@ -57,7 +58,7 @@ def lifted_cfg(action, physics="mujoco_cpu", actuator=None, num_envs=2, decimati
         episode_length_s=100.0,
         seed=0,
         sim=SimulationCfg(dt=0.005, gravity=(0, 0, 0), physics=actionlab.physics_presets(nconmax=8, njmax=32)),
-        actions={"joints": action},
+        actions=ActionsCfg(joints=action),
         observations={"policy": JointsCfg()},
         rewards={},
         terminations={},

@@ -9,11 +9,15 @@ import actionlab
 
 
 @configclass
+class ActionsCfg:
+    arm = mdp.JointPositionActionCfg(asset_name="robot", joint_names=[".*"], scale={"shoulder": 2.5, "elbow": 0.7})
+
+
+@configclass
 class StockEnvCfg(LiftEnvCfg):
     def __post_init__(self):
         self.sim.physics = actionlab.physics_presets()
-        scale = {"shoulder": 2.5, "elbow": 0.7}
-        self.actions = {"arm": mdp.JointPositionActionCfg(asset_name="robot", joint_names=[".*"], scale=scale)}
+        self.actions = ActionsCfg()
 
 
 @configclass
@@ -47,7 +51,7 @@ class StockAgentCfg(RslRlOnPolicyRunnerCfg):
 
 def held_env_cfg():
     cfg = StockEnvCfg()
-    cfg.actions["hold"] = actionlab.HoldCfg(max_steps=4, switch_cost=0.01)
+    cfg.actions.hold = actionlab.HoldCfg(max_steps=4, switch_cost=0.01)
     return cfg
 
 

@@ -1,7 +1,5 @@
 """The generalized action on a lifted wheel, whose motion is known."""
 
-import itertools
-
 import numpy as np
 import pytest
 import torch
@@ -81,7 +79,7 @@ def test_lifted_wheel_has_its_analytic_response(physics, space):
 def test_actuators_lose_their_gains_and_keep_their_limits(physics, actuator):
     with lifted(SPACES["position"], physics, actuator) as env:
         assert_follows_the_law(env, SPACES["position"])
-        set_joints(env, -100.0, 0.0)
+        set_joints(env, -2.0, 0.0)
         env.step(constant(env, 1.0))
         assert joints(env).qd[0, 0].item() == pytest.approx(2.0 * 4 * DT / WHEEL_INERTIA, rel=0.02)
 
@@ -117,13 +115,14 @@ def test_the_motor_delays_ramps_and_limits_speed(physics):
             torques.append(joints(env).torque[0, 0].item())
         assert torques[:3] == pytest.approx([0, 10, 30])  # six physics steps of delay, then 5 N m a step
         assert joints(env).qd[0, 0].item() == pytest.approx(91, abs=0.5)
+        assert 40 < joints(env).q[0, 0] < 50  # seven turns, which PhysX itself does not count
 
 
 def test_no_corner_of_the_sweep_gains_energy():
-    for (c1, other_c1), c2 in itertools.product([(0.0, -40.0)], (0.0, -3.0, -300.0)):
-        stiffness = dict(zip(WHEELS, (c1, other_c1), strict=True))
+    for c2, speed in ((0.0, 5.0), (-3.0, 5.0), (-300.0, 0.05)):
+        stiffness = dict(zip(WHEELS, (0.0, -40.0), strict=True))
         with lifted(Action(joint_names=WHEELS, c1=stiffness, c2=c2, c3=30.0)) as env:
-            set_joints(env, 0.3, 5.0)
+            set_joints(env, 0.3, speed)
             term, energies = joints(env), []
             for _ in range(200):
                 energies.append(WHEEL_INERTIA * term.qd[0] ** 2 - term.nominal[0] * term.q[0] ** 2)

@@ -56,11 +56,9 @@ def test_wheels_roll_like_cylinders(physics):
 
     with open_policy(Run.open("evobot"), 2, physics=physics, configure=straight) as (env, policy):
         robot, obs, marks, heights = env.unwrapped.scene["robot"], env.get_observations(), [], []
-        angle = torch.zeros(2)
         for step in range(250):
-            before = joints(env).q
             obs = env.step(policy(obs))[0]
-            angle += ((joints(env).q - before + math.pi) % (2 * math.pi) - math.pi).mean(1)
+            angle = joints(env).q.mean(1)
             if step >= 100:
                 marks.append((robot.data.root_link_pos_w.torch[:, :2].clone(), angle + terms.pitch(env.unwrapped)[:, 0]))
                 heights.append(robot.data.root_link_pos_w.torch[:, 2].clone())
@@ -114,6 +112,7 @@ def test_external_forces_and_accelerometers():
     def floating(cfg):
         upright(cfg)
         cfg.sim.gravity, cfg.events.pose.params["pose_range"] = (0, 0, 0), {"z": (1, 1)}
+        cfg.terminations.fell = None
         cfg.scene.imu = ImuCfg(prim_path="{ENV_REGEX_NS}/Robot/head_link")
 
     with task(EVOBOT, num_envs=2, configure=floating) as env:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -12,16 +9,13 @@ from isaaclab.actuators import ImplicitActuatorCfg
 from isaaclab.assets import ArticulationCfg
 from isaaclab.sim import UsdFileCfg
 
-from actionlab.errors import UserError, require_number, unknown
-from actionlab.files import read_yaml, write_whole
-
 from . import DATA
 from .evobot_model import evobot_usd
+from .usd import cached_usd
 
 WHEELS = ["left_wheel_joint", "right_wheel_joint"]
 FIGURES: dict[str, Any] = yaml.safe_load((DATA / "evobot.yaml").read_bytes())
 SHIPPED_USD = str(DATA / "evobot.usda")
-_MAY_BE_ZERO = ("response_time", "delay", "friction", "armature")
 
 EVOBOT_CFG = ArticulationCfg(
     prim_path="{ENV_REGEX_NS}/Robot",
@@ -32,32 +26,6 @@ EVOBOT_CFG = ArticulationCfg(
         "arm": ImplicitActuatorCfg(joint_names_expr=["arm_joint"], stiffness=0.0, damping=0.0),
     },
 )
-
-
-def read_figures(path: Path) -> dict[str, Any]:
-    """The shipped figures, with those of a robot file in their place."""
-    figures = {part: dict(values) for part, values in FIGURES.items()}
-    for part, values in read_yaml(path).items():
-        if part not in figures:
-            raise unknown(f"section of {path}:", part, figures)
-        if not isinstance(values, dict):
-            raise UserError(f"{path}: '{part}' must hold figures such as '{next(iter(figures[part]))}: …'.")
-        for name, value in values.items():
-            if name not in figures[part]:
-                raise unknown(f"figure in '{part}' of {path}:", name, figures[part])
-            _check(f"{path}: {part}.{name}", value, figures[part][name], part == "sensors", name in _MAY_BE_ZERO)
-            figures[part][name] = value
-    return figures
-
-
-def _check(label: str, value: Any, shipped: Any, is_sensor: bool, may_be_zero: bool) -> None:
-    if not isinstance(shipped, list):
-        return require_number(label, value, 0, above=not may_be_zero)
-    if not isinstance(value, list) or len(value) != len(shipped):
-        raise UserError(f"{label} must be a list of {len(shipped)} numbers, not {value!r}.")
-    for index, entry in enumerate(value):
-        require_number(label, entry, -1e9 if is_sensor and index == 0 else 0, above=not is_sensor)
-    return None
 
 
 def apply_figures(robot: ArticulationCfg, figures: dict[str, Any]) -> None:
@@ -72,7 +40,4 @@ def apply_figures(robot: ArticulationCfg, figures: dict[str, Any]) -> None:
         return
     robot.init_state.pos = (0.0, 0.0, wheel["radius"] - wheel["tyre_sink"])
     if any(figures[part] != FIGURES[part] for part in ("wheel", "body", "shoulder", "arms")):
-        digest = hashlib.sha256(json.dumps(figures, sort_keys=True).encode()).hexdigest()[:16]
-        path = Path.home() / ".cache" / "actionlab" / f"evobot-{digest}.usda"
-        write_whole(path, evobot_usd(figures))
-        robot.spawn.usd_path = str(path)
+        robot.spawn.usd_path = cached_usd("evobot", evobot_usd(figures))

@@ -28,18 +28,26 @@ def evobot_usd(robot: dict[str, Any]) -> str:
         tyres.append(link.collider.cylinder(wheel["radius"], wheel["width"], "Y"))
         _draw_wheel(link, wheel["radius"], wheel["width"])
 
-    mass = body["mass"] + arms["mass"] + 2 * wheel["mass"]
-    stiffness = mass * GRAVITY / (4 * wheel["tyre_sink"])  # each tyre touches the ground at both of its edges
-    damping = 2 * math.sqrt(stiffness * mass / 4)
-    model.surface("tyre", 1.0, tyres, compliantContactStiffness=stiffness, compliantContactDamping=damping)
+    model.surface("tyre", 1.0, tyres, **tyre_compliance(robot))
     for tyre in tyres:
-        rule_contact(tyre, tyre_solref(mass, wheel), (_IMPEDANCE, _IMPEDANCE, 0.001, 0.5, 2.0))
+        rule_contact(tyre, tyre_solref(_mass(robot), wheel), (_IMPEDANCE, _IMPEDANCE, 0.001, 0.5, 2.0))
 
     arm = model.link("arm_link", (0, 0, shoulder["height"]), arms["mass"], arms["inertia"], (0, 0, -arms["com_distance"]))
     model.joint("arm_joint", head, arm, "Y", (-shoulder["range"], shoulder["range"]))
     UsdGeom.Xform.Define(model.stage, f"{arm.path}/grab_center").AddTranslateOp().Set((0, 0, -arms["grab_distance"]))
     _draw_arms(arm, wheel["track"] / 2 + wheel["width"], arms["length"], arms["grab_distance"])
     return model.text()
+
+
+def _mass(robot: dict[str, Any]) -> float:
+    return robot["body"]["mass"] + robot["arms"]["mass"] + 2 * robot["wheel"]["mass"]
+
+
+def tyre_compliance(robot: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a PhysX material for the tyres, each of which touches the ground at both of its edges."""
+    stiffness = _mass(robot) * GRAVITY / (4 * robot["wheel"]["tyre_sink"])
+    damping = 2 * math.sqrt(stiffness * _mass(robot) / 4)
+    return {"compliantContactStiffness": stiffness, "compliantContactDamping": damping, "dampingCombineMode": "max"}
 
 
 def tyre_solref(mass: float, wheel: dict[str, float]) -> tuple[float, float]:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
+
+from actionlab.files import write_whole
 
 Vector = Sequence[float]
 ORIGIN = (0.0, 0.0, 0.0)
@@ -161,7 +166,7 @@ def rule_contact(shape: Usd.Prim, solref: Vector, solimp: Vector) -> None:
     set_attributes(shape, None, {"mjc:priority": 1, "mjc:solref": list(solref), "mjc:solimp": list(solimp)})
 
 
-def ground_usd() -> str:
+def ground_usd(**physx: Any) -> str:
     model = Model("ground")
     plane = UsdGeom.Plane.Define(model.stage, f"{model.root}/plane")
     plane.CreateAxisAttr("Z")
@@ -169,5 +174,30 @@ def ground_usd() -> str:
     plane.CreateLengthAttr(500.0)
     plane.CreateDisplayColorAttr([Gf.Vec3f(0.45, 0.47, 0.5)])
     UsdPhysics.CollisionAPI.Apply(plane.GetPrim())
-    model.surface("floor", 1.0, [plane.GetPrim()])
+    model.surface("floor", 1.0, [plane.GetPrim()], **physx)
     return model.text()
+
+
+def rough_ground_usd(height: float, cell: float, half_size: float, **physx: Any) -> str:
+    """A square of ground whose corners, ``cell`` apart, lie within ±``height``. It is always the same square."""
+    side = round(2 * half_size / cell) + 1
+    x, y = np.meshgrid(*[np.linspace(-half_size, half_size, side)] * 2)
+    z = np.random.default_rng(0).uniform(-height, height, x.shape)
+    corner = np.arange(side * side).reshape(side, side)[:-1, :-1].reshape(-1, 1)
+    model = Model("ground")
+    mesh = UsdGeom.Mesh.Define(model.stage, f"{model.root}/mesh")
+    mesh.CreatePointsAttr(np.stack([x, y, z], -1).reshape(-1, 3).round(5))
+    mesh.CreateFaceVertexIndicesAttr((corner + [0, 1, side + 1, 0, side + 1, side]).ravel())
+    mesh.CreateFaceVertexCountsAttr([3] * 2 * len(corner))
+    UsdPhysics.CollisionAPI.Apply(mesh.GetPrim())
+    set_attributes(mesh.GetPrim(), None, {"newton:heightfield:resolution": cell})  # or MuJoCo would take its hull
+    model.surface("floor", 1.0, [mesh.GetPrim()], **physx)
+    return model.text()
+
+
+def cached_usd(name: str, text: str) -> str:
+    """The path of a file in the user's cache that holds ``text``."""
+    path = Path.home() / ".cache" / "actionlab" / f"{name}-{hashlib.sha256(text.encode()).hexdigest()[:16]}.usda"
+    if not path.is_file():
+        write_whole(path, text)
+    return str(path)

@@ -41,14 +41,12 @@ def require_writable(path: Path) -> None:
         raise UserError(f"Cannot write {path}: {folder} is not writable.")
 
 
-def read_bounded(path: Path, limit: int) -> bytes:
-    """A user's file, unless it is larger than ``limit`` bytes."""
-    try:
-        if path.stat().st_size > limit:
-            raise UserError(f"{path} is larger than the limit of {limit / 1e6:g} MB.")
-        return path.read_bytes()
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+def require_size(path: Path, limit: int) -> None:
+    """Refuses anything but a readable file of at most ``limit`` bytes."""
+    if not path.is_file() or not os.access(path, os.R_OK):
+        raise UserError(f"Cannot read {path}: {'it is not a readable file' if path.exists() else 'no such file'}.")
+    if path.stat().st_size > limit:
+        raise UserError(f"{path} is larger than the limit of {limit / 1e6:g} MB.")
 
 
 class _Loader(yaml.SafeLoader):
@@ -73,8 +71,9 @@ _Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """The mapping in a user's YAML file of at most 1 MB."""
+    require_size(path, 1_000_000)
     try:
-        content = yaml.load(read_bounded(path, 1_000_000), _Loader)
+        content = yaml.load(path.read_bytes(), _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UserError(f"{path}{line}: {error.problem}.") from None

@@ -6,6 +6,7 @@ from dataclasses import MISSING
 from typing import Any
 
 from isaaclab.managers import ObservationTermCfg
+from isaaclab.utils import configclass
 from isaaclab_tasks.utils import PresetCfg, preset
 
 from .actions.generalized_cfg import GeneralizedActionCfg, PerJoint
@@ -26,6 +27,12 @@ SPACES = (
     "delta_velocity_os",
 )
 HOLDS = {"tarc3": 3, "tarc4": 4, "tarc5": 5, "tarc10": 10}
+
+
+@configclass
+class ActionsCfg:
+    joints: Any = None
+    hold: HoldCfg | None = None
 
 
 def action_presets(
@@ -92,7 +99,7 @@ def add_presets(
         gains: The arguments of :func:`action_presets`.
     """
     if cfg.actions is None or cfg.actions is MISSING:
-        cfg.actions = {}
+        cfg.actions = ActionsCfg()
     if replaces is not None:
         get_path(cfg.actions, replaces)
         set_path(cfg.actions, replaces, None)

@@ -6,7 +6,7 @@ from pathlib import Path
 from .errors import unknown
 
 ENTRY_POINT = "actionlab:make_env"
-_FILES: dict[str, dict[str, Path]] = {"policy": {}, "robot": {}, "study": {}}
+_FILES: dict[str, dict[str, Path]] = {"policy": {}, "robot": {}, "figures": {}, "study": {}}
 
 
 def register(task: str, env_cfg: str | type, agent_cfg: str | type, protocol: str | None = None) -> None:
@@ -42,7 +42,7 @@ def installed_tasks() -> dict[str, dict]:
 
 
 def register_files(kind: str, files: dict[str, Path]) -> None:
-    """Gives names to files that a package ships: run folders as ``policy``, USD as ``robot``, YAML as ``study``.
+    """Gives names to files that a package ships: a ``policy``, a ``robot``'s USD, its ``figures``, or a ``study``.
 
     The package announces itself through the ``actionlab.files`` entry point.
     """

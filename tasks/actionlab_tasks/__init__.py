@@ -6,6 +6,7 @@ from actionlab.registry import register
 
 _TASKS = {
     "Evobot-Velocity": ("evobot", "velocity_cfg:VelocityEnvCfg", "VelocityAgentCfg", "VELOCITY"),
+    "Evobot-WholeBody": ("evobot", "wholebody_cfg:WholeBodyEnvCfg", "WholeBodyAgentCfg", "WHOLE_BODY"),
     "Go1-Joystick": ("go1", "joystick_cfg:JoystickEnvCfg", "JoystickAgentCfg", "JOYSTICK"),
     "Go1-Gait": ("go1", "gait_cfg:GaitEnvCfg", "GaitAgentCfg", "GAIT"),
     "RCCar-Park": ("rccar", "park_cfg:ParkEnvCfg", "ParkAgentCfg", "PARK"),

@@ -49,14 +49,16 @@ class GeneralizedAction(ActionTerm):
         self.uses_position, self.uses_velocity, _, self.integrates = self.nominal.bool().any(1).tolist()
         self.limits = Actuators.of(asset, names)
         if cfg.motor.speed_limit is not None:
-            self.limits.stall = torch.minimum(self.limits.stall, 10 * self.limits.effort)
+            self.limits.stall = torch.minimum(self.limits.stall, self.limits.effort / law.SPEED_FADE)
             self.limits.speed = self.limits.speed.clamp(max=cfg.motor.speed_limit)
 
         shape = (self.num_envs, len(names))
         self.coefficients = self.nominal[:, None].repeat(1, self.num_envs, 1)
         """The coefficients of each environment, [4, envs, joints]."""
         self.action, self.previous_action, self.h, self.torque, self.previous_torque = self._zeros(5, *shape)
-        self._raw_actions = self._zeros(*shape)
+        self._raw_actions, self._last_position = self._zeros(2, *shape)
+        unlimited = asset.data.joint_pos_limits.torch[0, self.joint_ids].diff()[:, 0] > 4 * math.pi
+        self._wraps = 2 * math.pi * unlimited if "physx" in env.scene.physics_backend and unlimited.any() else None
 
         self._delay_steps = [round(seconds / env.physics_dt) for seconds in cfg.motor.delay]
         self.delay = self._zeros(self.num_envs).long()
@@ -88,8 +90,18 @@ class GeneralizedAction(ActionTerm):
         return self._motors[_FIELD["default"]]
 
     @property
+    def position(self) -> Tensor:
+        """The joints' positions. A wheel's keeps counting, although PhysX reports it within ±2π."""
+        position = self._reported_position()
+        if self._wraps is None:
+            return position
+        position -= self._wraps * torch.round((position - self._last_position) / (2 * math.pi))
+        self._last_position.copy_(position)
+        return position
+
+    @property
     def q(self) -> Tensor:
-        return self._asset.data.joint_pos.torch.index_select(1, self.joint_ids) - self.default_position
+        return self.position - self.default_position
 
     @property
     def qd(self) -> Tensor:
@@ -113,12 +125,11 @@ class GeneralizedAction(ActionTerm):
     def apply_actions(self) -> None:
         if self._in_solver:
             return
-        data, target = self._asset.data, self._asset.actuators.target_command
-        position, velocity = data.joint_pos.torch.index_select(1, self.joint_ids), self.qd
+        target, velocity = self._asset.actuators.target_command, self.qd
         forward = self._forward[min(self._substep, len(self._forward) - 1)]
         self._substep += 1
-        self.torque.copy_(law.motor_torque(self._motors, position, velocity, forward, self.torque))
-        target.set_position_index(value=position, joint_ids=self.joint_ids)
+        self.torque.copy_(law.motor_torque(self._motors, self.position, velocity, forward, self.torque))
+        target.set_position_index(value=self._reported_position(), joint_ids=self.joint_ids)
         target.set_velocity_index(value=velocity, joint_ids=self.joint_ids)
         target.set_effort_index(value=self.torque, joint_ids=self.joint_ids)
 
@@ -126,6 +137,8 @@ class GeneralizedAction(ActionTerm):
         ids = slice(None) if env_ids is None else env_ids
         for state in (self._raw_actions, self.action, self.previous_action, self.h, self.torque, self.previous_torque):
             state[ids] = 0.0
+        if self._wraps is not None:
+            self._last_position[ids] = self._reported_position()[ids]
         if self._delay_steps[1]:
             self._sent[:, ids] = 0.0
             self.delay[ids] = torch.randint_like(self.delay[ids], self._delay_steps[0], self._delay_steps[1] + 1)
@@ -135,6 +148,9 @@ class GeneralizedAction(ActionTerm):
         if motor.ramp is not None and motor.ramp_range != (1.0, 1.0):
             ramp = self._motors[_FIELD["ramp"]]
             ramp[ids] = motor.ramp * self._env.physics_dt * ramp[ids].uniform_(*motor.ramp_range)
+
+    def _reported_position(self) -> Tensor:
+        return self._asset.data.joint_pos.torch.index_select(1, self.joint_ids)
 
     def _delayed(self, forward: Tensor) -> Tensor:
         """What reaches the motors in each physics step of this control step, [substeps, envs, joints]."""

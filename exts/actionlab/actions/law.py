@@ -9,6 +9,9 @@ from torch import Tensor
 UNLIMITED = 1e9
 """Stands for a limit that does not exist. It is finite so that products with zero stay zero."""
 
+SPEED_FADE = 0.1
+"""The share of a motor's speed limit over which its torque fades to zero."""
+
 
 def clip(value: Tensor, low: Tensor, high: Tensor) -> Tensor:
     return torch.minimum(torch.maximum(value, low), high)

@@ -46,6 +46,11 @@ def _parser() -> argparse.ArgumentParser:
     add = command("export", commands.export).add_argument
     add("policy", metavar="POLICY", help=POLICY)
     add("--out", type=Path, required=True, metavar="DIR")
+
+    add = command("sysid", commands.sysid).add_argument
+    add("log", type=Path, metavar="LOG.csv")
+    add("--out", type=Path, required=True, metavar="DIR")
+    add("--robot", type=Path, metavar="FILE", help="your robot's masses and sizes (default: the evoBOT look-alike's)")
     return parser
 
 

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from ..errors import UserError
 from ..evaluation.protocol import Protocol
-from ..files import require_writable, write_whole
+from ..files import read_yaml, require_writable, write_together, write_whole
+from ..registry import shipped
 from ..runs import Run
 
 
@@ -59,3 +61,22 @@ def export(policy: str, out: Path) -> None:
     print(f"On recorded states they match the policy to {max(differences.values()):.1e} of the limits.")
     if "controller.c" not in differences:
         print("controller.c was not checked, because there is no `cc` on the PATH.")
+
+
+def sysid(log: Path, out: Path, robot: Path | None) -> None:
+    """Estimate a two-wheeled robot's sensors and motors from its log, and write robot.yaml and report.html."""
+    from ..sysid.figures import read_figures
+    from ..sysid.log import read_log
+
+    require_writable(out / "robot.yaml")
+    if robot and robot.resolve() == (out / "robot.yaml").resolve():
+        raise UserError(f"The result would replace {robot}. Choose another --out.")
+    figures = read_yaml(shipped("figures")["evobot"])
+    figures, columns = read_figures(robot, figures) if robot else figures, read_log(log)
+
+    from ..sysid.identify import identify
+
+    result = identify(columns, figures)
+    write_together({out / "robot.yaml": result.robot_file(), out / "report.html": result.report(log.name)})
+    print("\n".join(f"{name:22}{value}".rstrip() for name, value in result.rows()))
+    print(f"Wrote robot.yaml and report.html to {out}.")

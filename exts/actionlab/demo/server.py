@@ -82,10 +82,12 @@ def _drive(run: Run, server: viser.ViserServer, panel: Panel) -> None:
         panel.start(velocity[0].shape[1] if velocity else 0)
         frame_steps, plot_steps = (max(1, round(seconds / dt)) for seconds in (_FRAME_S, _PLOT_S))
         due = last_plot = time.monotonic()
-        action, length = policy(obs), 1
+        action, length, pushes, forward = policy(obs), 1, 0, [0.0, 0.0]
         for step in itertools.count(1):
             while panel.requests:
-                {"Stop": panel.stop, "Push": lambda: _push(base), "Reset": env.reset}[panel.requests.popleft()]()
+                request = panel.requests.popleft()
+                {"Stop": panel.stop, "Push": lambda: _push(base), "Reset": env.reset}[request]()
+                pushes = {"Push": pushes + 1, "Reset": 0}.get(request, pushes)
             if velocity:
                 velocity[0][0] = torch.tensor(panel.command())
             if hold is None or hold.clock.due[0]:
@@ -99,7 +101,8 @@ def _drive(run: Run, server: viser.ViserServer, panel: Panel) -> None:
             if step % plot_steps == 0:
                 panel.draw()
                 pace, last_plot = plot_steps * dt / (time.monotonic() - last_plot), time.monotonic()
-                panel.status.value = f"{step * dt:.0f} s at {pace:.1f}× real time"
+                parts = [f"{forward[1]:.2f} m/s"] * bool(velocity) + [f"{pace:.1f}× real time"]
+                panel.status.value = ", ".join(parts + [f"{pushes} push{'es' * (pushes > 1)}"] * bool(pushes))
                 if panel.policy.value != run.name:
                     return
             due = max(due + dt, time.monotonic() - _PLOT_S)

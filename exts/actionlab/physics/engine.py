@@ -15,9 +15,10 @@ import torch
 from llvmlite import binding
 from mujoco.introspect import ast_nodes, structs
 from numba import carray, config, njit, prange, set_num_threads, types
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic
 
-from ..actions import law
+from ..actions.law import MOTOR_FIELDS
+from ..actions.scalar_law import motor_torque
 
 binding.load_library_permanently(str(next(Path(mujoco.__file__).parent.glob("*mujoco.*[0-9l]*"))))
 config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # torch's own threads, which would otherwise spin beside us
@@ -32,11 +33,7 @@ _accelerations = types.ExternalFunction("mj_rnePostConstraint", types.void(_P, _
 _set_constants = types.ExternalFunction("mj_setConst", types.void(_P, _P))
 _contact_force = types.ExternalFunction("mj_contactForce", types.void(_P, _P, types.int32, _P))
 
-overload(law.clip, strict=False)(lambda value, low, high: lambda value, low, high: min(max(value, low), high))
-for _function in (law.torque_law, law.limit_torque, law.motor_torque):
-    register_jitable(_function)
-
-_FIELDS = len(law.MOTOR_FIELDS)
+_FIELDS = len(MOTOR_FIELDS)
 
 DIVERGED = 1e6
 """A position or velocity beyond this ends an environment's stepping, and its velocities become NaN."""
@@ -124,7 +121,7 @@ def _drive(motors: np.ndarray, env: int, substep: int, thread: np.ndarray, sizes
         torque = carray(_pointer(motors[term, 5]), (envs, joints), np.float32)
         for j in range(joints):
             q, qd = qpos[slots[j, 0]], qvel[slots[j, 1]]
-            torque[env, j] = law.motor_torque(table[:, env, j], q, qd, forward[substep, env, j], torque[env, j])
+            torque[env, j] = motor_torque(table[:, env, j], q, qd, forward[substep, env, j], torque[env, j])
             applied[slots[j, 1]] = torque[env, j]
             if slots[j, 2] >= 0:
                 ctrl[slots[j, 2]] = q

@@ -28,14 +28,8 @@ TRACKING_ERRORS = {
 }
 
 
-@configclass
-class VelocityAgentCfg(AgentCfg):
-    experiment_name = "evobot_velocity"
-    num_steps_per_env = or_paper(when_holding(16, otherwise=12), 48)
-    max_iterations = or_paper(by_device(cpu=450, cuda=1000), 500)
-    obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
-    algorithm = or_paper(
-        DecisionPpoCfg(
+def _recipe(*mirrors: dict[str, list[int]]) -> DecisionPpoCfg:
+    return DecisionPpoCfg(
             gamma=0.96,
             lam=0.85,
             hold_entropy=15.0,
@@ -45,8 +39,18 @@ class VelocityAgentCfg(AgentCfg):
             reference_dt=0.02,
             skip_surprises=True,
             input_mix=TRACKING_ERRORS,
-            mirrors=[LEFT_RIGHT, FRONT_BACK],
-        ),
+            mirrors=list(mirrors),
+        )
+
+
+@configclass
+class VelocityAgentCfg(AgentCfg):
+    experiment_name = "evobot_velocity"
+    num_steps_per_env = or_paper(when_holding(16, otherwise=12), 48)
+    max_iterations = or_paper(by_device(cpu=450, cuda=1000), 500)
+    obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
+    algorithm = or_paper(
+        _recipe(LEFT_RIGHT, FRONT_BACK),
         esser_ppo(),
     )
 
@@ -56,3 +60,24 @@ class VelocityAgentCfg(AgentCfg):
         for model in (self.actor, self.critic):
             model.hidden_dims, model.obs_normalization = or_paper([64, 64], [128, 64]), or_paper(True, False)
             model.activation = or_paper("swish", "elu")
+
+
+_ARM_TERMS = ("arm_angle", "arm_velocity", "arm_command", "arm_torque")
+_EVEN = {"gripper_height": [1], "arm_mass": [1]}
+
+
+@configclass
+class WholeBodyAgentCfg(VelocityAgentCfg):
+    experiment_name = "evobot_wholebody"
+    max_iterations = or_paper(by_device(cpu=1200, cuda=2000), 1000)
+    algorithm = or_paper(
+        _recipe(
+            LEFT_RIGHT | _EVEN | {"lean": [1, 2]} | dict.fromkeys(_ARM_TERMS, [1]),
+            FRONT_BACK | _EVEN | {"lean": [-1, -2]} | dict.fromkeys(_ARM_TERMS, [-1]),
+        ),
+        esser_ppo(),
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.actor.hidden_dims = self.critic.hidden_dims = or_paper([96, 96], [128, 64])

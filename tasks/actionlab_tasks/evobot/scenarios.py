@@ -6,7 +6,11 @@ from typing import Any
 from actionlab import Protocol, Scenario
 from actionlab.mdp.commands import steps_profile
 from actionlab.mdp.events import kicks_at
+from actionlab_assets.evobot_model import tyre_compliance
+from actionlab_assets.usd import cached_usd, rough_ground_usd
 
+from . import wholebody_cfg
+from .sim_to_real import SimToRealCfg
 from .velocity_cfg import EPISODE_S, SWITCH_COST, PublishedRewardsCfg
 
 PUSHES = (3.0, 6.0)
@@ -39,5 +43,53 @@ def _table_a5(cfg: Any) -> None:
 VELOCITY = Protocol(
     scenarios={"steady": Scenario(_steady), "profile": Scenario(_profile), "push": Scenario(_push, PUSHES)},
     use_published_reward=_table_a5,
+    decision_cost=SWITCH_COST,
+)
+
+
+def _carry(cfg: Any) -> None:
+    cfg.episode_length_s, cfg.sim_to_real = EPISODE_S, SimToRealCfg()
+
+
+def _unseen(cfg: Any, payload: float = 0.0, arm: float = 0.0) -> None:
+    """``steady``, with every sim-to-real method but the pushes."""
+    _carry(cfg)
+    _steady(cfg)
+    cfg.events.payload.params["mass"], cfg.commands.arm.limit = (payload, payload), arm
+
+
+def _fast(cfg: Any) -> None:
+    _unseen(cfg)
+    cfg.commands.velocity.limits = (2.0, 1.0)
+
+
+def _rough(cfg: Any) -> None:
+    _unseen(cfg)
+    ground = rough_ground_usd(height=0.02, cell=0.2, half_size=14.0, **tyre_compliance(cfg.robot))
+    cfg.scene.ground.spawn.usd_path = cached_usd("rough", ground)
+    cfg.scene.env_spacing = 0.0
+    cfg.events.pose.params["pose_range"] |= {"x": (-2.0, 2.0), "y": (-2.0, 2.0), "z": (0.023, 0.023)}
+    if hasattr(solver := getattr(cfg.sim.physics, "solver_cfg", None), "njmax"):
+        solver.nconmax, solver.njmax = 64, 256
+
+
+def _delay(cfg: Any) -> None:
+    _unseen(cfg)
+    cfg.actions.joints.motor.delay = (0.05, 0.05)
+
+
+def _table_4_3(cfg: Any) -> None:
+    cfg.rewards, cfg.min_reward = wholebody_cfg.PublishedRewardsCfg(), None
+
+
+WHOLE_BODY = Protocol(
+    scenarios={
+        "carry": Scenario(_carry),
+        "fast": Scenario(_fast),
+        "heavy": Scenario(lambda cfg: _unseen(cfg, payload=40.0, arm=math.radians(45))),
+        "rough": Scenario(_rough),
+        "delay": Scenario(_delay),
+    },
+    use_published_reward=_table_4_3,
     decision_cost=SWITCH_COST,
 )

@@ -7,9 +7,11 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 import torch
+from isaaclab.managers import ManagerTermBase, RewardTermCfg
 from torch import Tensor
 
 from actionlab.mdp.observations import reading
+from actionlab.mdp.rewards import joint_change_l2, power_l2, torque_change_l2, tracking_exp
 
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedRLEnv
@@ -79,6 +81,32 @@ def settling_error(env: ManagerBasedRLEnv) -> Tensor:
     return (env.command_manager.get_command("velocity")[:, 0] - settled).abs()
 
 
+def settling(env: ManagerBasedRLEnv, peak: float, width: float) -> Tensor:
+    """Falls with :func:`settling_error`, and steeply near zero, where exploration would hide a small offset."""
+    error = settling_error(env)
+    return peak * torch.exp(-error / width) - error
+
+
 def fell(env: ManagerBasedRLEnv) -> Tensor:
     """Tilted by more than 60°. Sideways counts too, because only the wheels collide."""
     return env.scene["robot"].data.projected_gravity_b.torch[:, 2] > -math.cos(FALL_PITCH)
+
+
+@reading("rad", "positive leaning to the right")
+def roll(env: ManagerBasedRLEnv) -> Tensor:
+    return -env.scene["robot"].data.projected_gravity_b.torch[:, 1:2].clamp(-1, 1).asin()
+
+
+class fading_penalty(ManagerTermBase):
+    """The norm of one of Table 4.3's quantities, which fades as the tracking errors grow (section 4.3.3)."""
+
+    def __init__(self, cfg: RewardTermCfg, env: ManagerBasedRLEnv) -> None:
+        super().__init__(cfg, env)
+        self._acceleration = joint_change_l2(cfg, env)
+
+    def __call__(self, env: ManagerBasedRLEnv, of: str) -> Tensor:
+        if of == "acceleration":
+            squared = self._acceleration(env, "qd", per_second=True)
+        else:
+            squared = {"torque_change": torque_change_l2, "power": power_l2}[of](env)
+        return squared.sqrt() * tracking_exp(env, linear=2 / 3, yaw=1 / 3)

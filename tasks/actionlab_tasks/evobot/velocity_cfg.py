@@ -15,13 +15,17 @@ from isaaclab.managers import TerminationTermCfg as Termination
 from isaaclab.sim import SimulationCfg
 from isaaclab.utils import configclass
 from isaaclab.utils.noise import GaussianNoiseCfg
+from isaaclab_newton.physics import NewtonCfg
 
 from actionlab import GeneralizedActionCfg, MotorCfg, action_presets, hold_presets, physics_presets
 from actionlab.machine import by_device
 from actionlab.mdp import events, observations, rewards
 from actionlab.mdp.commands import VelocityCommandCfg
 from actionlab.presets import when_holding
-from actionlab_assets.evobot import EVOBOT_CFG, FIGURES, WHEELS, apply_figures, read_figures
+from actionlab.sysid.figures import read_figures
+from actionlab_assets.evobot import EVOBOT_CFG, FIGURES, WHEELS, apply_figures
+from actionlab_assets.evobot_model import tyre_compliance
+from actionlab_assets.usd import cached_usd, ground_usd
 
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, or_deploy, or_paper
 from . import terms
@@ -29,6 +33,7 @@ from . import terms
 SWITCH_COST = 0.002
 EPISODE_S = 10.0
 TRAINING_PUSH = (0.5, 0.0, 0.5)
+_PUSH = Event(func=events.push, mode="interval", interval_range_s=(2.0, 8.0), params={"limits": TRAINING_PUSH})
 _MOTOR_FIGURES = {"speed_limit": "speed_limit", "ramp": "ramp", "strength": "torque_constant", "lag": "response_time"}
 
 
@@ -118,9 +123,7 @@ class EventsCfg:
         mode="reset",
         params={"position_range": (0.0, 0.0), "velocity_range": (-0.1, 0.1), "asset_cfg": SceneEntityCfg("robot")},
     )
-    _push = Event(func=events.push, mode="interval", interval_range_s=(2.0, 8.0), params={"limits": TRAINING_PUSH})
-    push = or_paper(_push, or_deploy(None, _push))
-    del _push
+    push = or_paper(_PUSH, or_deploy(None, _PUSH))
 
 
 @configclass
@@ -136,7 +139,7 @@ class PublishedRewardsCfg:
 @configclass
 class RecipeRewardsCfg:
     alive = Reward(func=mdp.is_alive, weight=12.0)
-    settling = Reward(func=terms.settling_error, weight=-1.0)
+    settling = Reward(func=terms.settling, weight=1.0, params={"peak": 0.3, "width": 0.05})
     tracking = Reward(
         func=rewards.tracking_sharp, weight=1.0, params={"slopes": (2.0, 1.0)}
     )
@@ -172,8 +175,11 @@ class VelocityEnvCfg(TaskCfg):
     def prepare(self) -> None:
         """Carries the robot's figures into the scene and the action. ``make_env`` calls it after all overrides."""
         if self.robot_file is not None:
-            self.robot, self.robot_file = read_figures(Path(self.robot_file).expanduser()), None
+            self.robot, self.robot_file = read_figures(Path(self.robot_file).expanduser(), FIGURES), None
         apply_figures(self.scene.robot, self.robot)
+        if not isinstance(self.sim.physics, NewtonCfg) and self.scene.ground == SceneCfg().ground:
+            # Randomising a PhysX material drops its compliant damping, so the floor carries the tyres' too.
+            self.scene.ground.spawn.usd_path = cached_usd("ground", ground_usd(**tyre_compliance(self.robot)))
         figures, motor = self.robot["motor"], self.actions.joints.motor
         for field, figure in _MOTOR_FIGURES.items():
             if getattr(motor, field) == getattr(MotorCfg(), field):  # not overridden

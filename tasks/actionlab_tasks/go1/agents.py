@@ -35,7 +35,7 @@ def _recipe(input_mix: dict[str, dict[str, float]]) -> DecisionPpoCfg:
         num_mini_batches=4,
         desired_kl=0.04,
         final_kl=0.008,
-        final_std=0.08,
+        final_std=0.05,
         entropy_coef=0.003,
         use_mixed_precision=has_bfloat16(),
         skip_surprises=True,

@@ -150,14 +150,19 @@ class PublishedRewardsCfg:
 class RecipeRewardsCfg(PublishedRewardsCfg):
     alive = Reward(func=mdp.is_alive, weight=3.5)
     precision = Reward(func=tracking_sharp, weight=1.0, params={"slopes": (1.5, 0.7), "peaks": (0.3, 0.2), "width": 0.1})
-    trot = Reward(func=rewards.trot, weight=-4.0, params={"frequency": STRIDE_HZ, "height": 0.077})
+    trot = Reward(func=rewards.trot, weight=-3.5, params={"frequency": STRIDE_HZ, "height": 0.077})
+    termination = Reward(func=mdp.is_terminated, weight=-100.0)
+    tilt = Reward(func=mdp.flat_orientation_l2, weight=-10.0)
+    foot_clearance = Reward(func=rewards.foot_clearance, weight=-3.5)
+    foot_slip = Reward(func=rewards.foot_slip, weight=-0.25)
+    energy = Reward(func=rewards.energy, weight=-0.0015)
     stand_still = Reward(func=rewards.stand_still, weight=-1.5)
 
 
 @configclass
 class TerminationsCfg:
     time_out = Termination(func=mdp.time_out, time_out=True)
-    fell = Termination(func=mdp.bad_orientation, params={"limit_angle": or_paper(0.9, math.pi / 2)})
+    fell = Termination(func=mdp.bad_orientation, params={"limit_angle": or_paper(0.6, math.pi / 2)})
 
 
 @configclass

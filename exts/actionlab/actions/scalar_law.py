@@ -1,0 +1,11 @@
+"""Makes the functions of :mod:`law` callable on scalars from code that Numba compiles."""
+
+from numba.extending import overload, register_jitable
+
+from . import law
+
+overload(law.clip, strict=False)(lambda value, low, high: lambda value, low, high: min(max(value, low), high))
+for _function in (law.torque_law, law.limit_torque, law.motor_torque):
+    register_jitable(_function)
+
+motor_torque = law.motor_torque

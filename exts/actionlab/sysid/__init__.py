@@ -1,0 +1,1 @@
+"""From a two-wheeled robot's log to the figures of its model."""

@@ -1,0 +1,82 @@
+"""The robots as plain MuJoCo models with their joints in reverse order, driven by an exported C controller."""
+
+import mujoco
+import numpy as np
+import yaml
+
+from actionlab_assets import DATA
+
+
+def _numbers(values):
+    return " ".join(map(str, values))
+
+
+def evobot():
+    f = yaml.safe_load((DATA / "evobot.yaml").read_bytes())
+    wheel, body, arms = f["wheel"], f["body"], f["arms"]
+    wheels = "".join(
+        f"""<body pos="0 {sign * wheel["track"] / 2} 0"><joint name="{side}_wheel_joint" axis="0 1 0" armature="0.01"/>
+        <inertial pos="0 0 0" mass="{wheel["mass"]}" diaginertia="0.01155 0.021 0.01155"/>
+        <geom type="cylinder" size="{wheel["radius"]} {wheel["width"] / 2}" zaxis="0 1 0" priority="1" friction="0.75"
+              solref="0.0727 0.98" solimp="0.9 0.9 0.001"/></body>"""
+        for side, sign in (("right", -1), ("left", 1))
+    )
+    return f"""<mujoco><option timestep="0.005" cone="elliptic"/><worldbody><geom type="plane" size="0 0 1"/>
+    <body pos="0 0 0.107"><freejoint/>
+    <inertial pos="0 0 {body["com_height"]}" mass="{body["mass"]}" diaginertia="{_numbers(body["inertia"])}"/>
+    <body pos="0 0 {f["shoulder"]["height"] - arms["com_distance"]}">
+    <inertial pos="0 0 0" mass="{arms["mass"]}" diaginertia="{_numbers(arms["inertia"])}"/></body>
+    {wheels}</body></worldbody></mujoco>"""
+
+
+def go1():
+    f = yaml.safe_load((DATA / "go1.yaml").read_bytes())
+
+    def inertial(part, x=1, y=1):
+        com, quat = np.multiply(f[part]["com"], (x, y, 1)), np.multiply(f[part]["axes"], (1, y, x, x * y))
+        return f'<inertial pos="{_numbers(com)}" quat="{_numbers(quat)}" mass="{f[part]["mass"]}" diaginertia="{_numbers(f[part]["inertia"])}"/>'
+
+    def joint(leg, part, axis):
+        return f'<joint name="{leg}_{part}_joint" axis="{axis}" range="{_numbers(f[part]["range"])}" frictionloss="{f[part]["friction"]}" armature="0.005"/>'
+
+    legs = "".join(
+        f"""<body pos="{x * 0.1881} {y * 0.04675} 0">{inertial("hip", x, -y)}{joint(leg, "hip", "1 0 0")}
+        <body pos="0 {y * 0.08} 0">{inertial("thigh", 1, -y)}{joint(leg, "thigh", "0 1 0")}
+        <body pos="0 0 -0.213">{inertial("calf")}{joint(leg, "calf", "0 1 0")}
+        <geom size="0.023" pos="0 0 -0.213" friction="0.7" priority="1" conaffinity="0"/></body></body></body>"""
+        for leg, x, y in (("RL", -1, 1), ("RR", -1, -1), ("FL", 1, 1), ("FR", 1, -1))
+    )
+    return f"""<mujoco><compiler angle="radian"/><option timestep="0.004"/><worldbody><geom type="plane" size="0 0 1"/>
+    <body pos="0 0 0.29"><freejoint/>{inertial("trunk")}{legs}</body></worldbody></mujoco>"""
+
+
+def drive(xml, controller, metadata, command, seconds):
+    """Returns the mean linear and yaw errors. Raises if the robot tips over."""
+    model = mujoco.MjModel.from_xml_string(xml)
+    data = mujoco.MjData(model)
+    position, velocity = (
+        np.array([getattr(model.joint(name), field)[0] for name in metadata["joint_names"]]) for field in ("qposadr", "dofadr")
+    )
+    data.qpos[position] = metadata["default"]
+    errors, axes = [], np.zeros(9)
+    for _ in range(round(seconds / metadata["control_period"])):
+        mujoco.mju_quat2Mat(axes, data.qpos[3:7])
+        turn, spin, wanted = axes.reshape(3, 3), data.qvel[3:6], np.array(command(data.time))
+        gravity, yaw = -turn[2], np.arctan2(turn[1, 0], turn[0, 0])
+        assert gravity[2] < -0.5, f"fell after {data.time:.1f} s"
+        readings = {"joint_position": data.qpos[position], "joint_velocity": data.qvel[velocity], "command": wanted}
+        if len(wanted) == 2:
+            true = np.array([data.qvel[0] * np.cos(yaw) + data.qvel[1] * np.sin(yaw), (turn @ spin)[2]])
+            readings |= {"forward_velocity": true[0], "yaw_rate": true[1], "pitch_rate": spin[1]}
+            readings["pitch"] = np.arctan2(gravity[0], -gravity[2])
+        else:
+            true = np.array([*(turn.T @ data.qvel[:3] + np.cross(spin, (-0.01592, -0.06659, -0.00617)))[:2], spin[2]])
+            readings |= {"angular_velocity": spin, "gravity": gravity}
+        errors.append((np.linalg.norm((wanted - true)[:-1]), abs(wanted[-1] - true[-1])))
+        assert controller.step(readings) == 0
+        for _ in range(round(metadata["control_period"] / model.opt.timestep)):
+            torque = controller.torque(data.qpos[position], data.qvel[velocity])[1]
+            ramp = 15.0 if len(wanted) == 2 else np.inf
+            data.qfrc_applied[velocity] += np.clip(torque - data.qfrc_applied[velocity], -ramp, ramp)
+            mujoco.mj_step(model, data)
+    return np.mean(errors, axis=0)

@@ -1,0 +1,198 @@
+"""ONNX and C exports. ``export`` itself compares both with the policy in its simulator, saturating inputs included."""
+
+import ctypes
+import functools
+import json
+import math
+import runpy
+import shutil
+import subprocess
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+import plain_mujoco
+from actionlab.deploy import export as exporting
+from actionlab.deploy.c_files import to_c
+from actionlab.deploy.compiled import C_FLAGS, CompiledController
+from actionlab.deploy.describe import Description
+from actionlab.errors import UserError
+from actionlab.evaluation.evaluate import evaluate
+from actionlab.files import write_together
+from actionlab.learning.checkpoints import write_checkpoint
+from actionlab.overrides import resolve
+from actionlab.presets import SPACES
+from actionlab.registry import shipped
+from actionlab.runs import Run, new_record
+from actionlab.session import build_learner, open_policy
+from helpers import DATA, GAIT, GO1, ROOT, joints, task
+
+pytestmark = pytest.mark.integration
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    @functools.cache
+    def export(name):
+        folder = tmp_path_factory.mktemp(name)
+        return folder, exporting.export(Run.open(name), folder)
+
+    return export
+
+
+def open_onnx(folder):
+    session = onnxruntime.InferenceSession(folder / "policy.onnx")
+    return session, {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
+
+
+def untrained(folder, name, *args):
+    """A run of random weights, behind a normaliser whose mean is far from zero."""
+    with task(name, *args) as env:
+        learner = build_learner(env, env.agent_cfg)
+        learner.actor.update_normalization(env.get_observations().apply(lambda x: 2 + x + torch.randn_like(x)))
+        content = learner.save()
+    content["actionlab"]["record"] |= new_record(name, args, resolve(name, args)[0])
+    write_checkpoint(folder / "model_0.pt", content)
+    return Run.open(folder)
+
+
+@pytest.mark.parametrize("name", shipped("policy"))
+def test_shipped_policies_agree_in_torch_onnx_and_c(exported, name):
+    assert set(exported(name)[1]) == {"controller", "policy.onnx", "controller.c"}
+    assert max(exported(name)[1].values()) <= 1e-4
+
+
+def test_the_papers_networks_and_inputs_export_too(tmp_path):
+    differences = exporting.export(untrained(tmp_path, GAIT, "presets=paper,tarc3,delta_velocity_ms"), tmp_path)
+    assert max(differences.values()) <= 1e-4
+
+
+@pytest.mark.parametrize("space", SPACES)
+def test_the_metadata_alone_gives_the_simulators_torque(tmp_path, space):
+    scales = {f"{leg}_{part}_joint": 3.123456 + 3 * i + j for i, leg in enumerate(("FR", "FL", "RR", "RL")) for j, part in enumerate(("hip", "thigh", "calf"))}
+    update = "control" if space == "velocity" else "physics"
+    run = untrained(tmp_path, GO1, f"presets={space}", "env.decimation=1", f"env.actions.joints.c3={scales}", f"env.actions.joints.update={update}")
+    exporting.export(run, tmp_path)
+    session, meta = open_onnx(tmp_path)
+    c1, c2, c3, c4, default, effort = (np.array(meta[key]) for key in ("c1", "c2", "c3", "c4", "default", "effort"))
+    assert meta["c3"] == pytest.approx([scales[name] for name in meta["joint_names"]], rel=1e-7)
+    with open_policy(run, 1, configure=exporting._ideal_sensors) as (env, policy):
+        description, state, h = Description(run.task, env, policy), np.zeros(session.get_inputs()[-1].shape), 0
+        for _ in range(10):
+            readings = {name: value[0].numpy() for name, value in description.read().items()}
+            out = dict(zip((o.name for o in session.get_outputs()), session.run(None, readings | {"state": state}), strict=True))
+            env.step(policy(env.get_observations()))
+            q, qd, state = readings["joint_position"], readings["joint_velocity"], out["next_state"]
+            h = np.clip(h + out["action"], -np.array(meta["h_limit"]), meta["h_limit"])
+            by_law = c1 * (q - default) + c2 * qd + c3 * out["action"] + c4 * h
+            by_drive = out["feed_forward"] + out["kp"] * (out["target_position"] - q) + out["kd"] * (out["target_velocity"] - qd)
+            for torque in (by_law.clip(-effort, effort), by_drive.clip(-effort, effort), out["torque"]):
+                assert torque == pytest.approx(joints(env).torque[0].numpy(), abs=2e-3)
+
+
+def test_an_export_that_differs_fails_and_writes_nothing(tmp_path, monkeypatch):
+    def unclipped(spec):
+        return {name: text.replace("clip(output[i], -action_limit[i], action_limit[i])", "output[i]") for name, text in to_c(spec).items()}
+
+    monkeypatch.setattr(exporting, "to_c", unclipped)
+    (tmp_path / "controller.c").write_text("mine")
+    with pytest.raises(UserError, match="controller.c differs"):
+        exporting.export(Run.open("evobot"), tmp_path)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("controller.c", "mine")]
+
+
+def test_a_bad_reading_gives_an_error_and_a_safe_torque(exported):
+    folder = exported("go1-deploy")[0]
+    meta = open_onnx(folder)[1]
+    controller = CompiledController(folder, meta)
+    good = {reading["name"]: np.zeros(reading["size"]) for reading in meta["inputs"]}
+    position, velocity = np.array(meta["default"]) + 0.2, np.full(12, 2.0)
+    assert controller.torque(position, velocity)[0] < 0  # before the first step
+    assert controller.step(good) == 0
+    assert controller.step(good | {"gravity": [0, math.inf, 0]}) == -1
+    status, torque = controller.torque(position, velocity)
+    assert (status, torque.tolist()) == (-2, [-1.0] * 12)
+    assert controller.step(good) == controller.torque(position, velocity)[0] == 0
+    status, torque = controller.torque(position, [math.nan, *velocity[1:]])
+    assert (status, torque.tolist()) == (-1, [0.0] + [-1.0] * 11)
+
+
+def test_joints_are_found_by_name(exported):
+    folder = exported("evobot")[0]
+    find, index = CompiledController(folder, open_onnx(folder)[1]).library.controller_find_joints, (ctypes.c_int * 2)()
+    assert find((ctypes.c_char_p * 3)(b"right_wheel_joint", b"left_wheel", b"left_wheel_joint"), 3, index) == 0
+    assert list(index) == [2, 0]
+    assert find((ctypes.c_char_p * 1)(b"right_wheel_joint"), 1, index) == -3
+    assert list(index) == [-1, 0]
+
+
+def test_names_stay_text_in_c(tmp_path):
+    with open_policy(Run.open("evobot"), 1) as (env, policy):
+        spec = Description('x */ #error "task"', env, policy).spec
+    spec.joints[0].name, spec.readings[-1].meaning = 'a"\\\n??/ é', "*/ #error /*\n\\"
+    write_together({tmp_path / name: text for name, text in to_c(spec).items()})
+    subprocess.run(["cc", *C_FLAGS, "-Werror", "-c", "controller.c"], cwd=tmp_path, check=True)
+    names = (ctypes.c_char_p * 2).in_dll(CompiledController(tmp_path, spec.metadata()).library, "controller_joint_names")
+    assert names[0].decode() == spec.joints[0].name
+
+
+def profile(time):
+    return [(0, 0), (0.5, 0.5), (-0.5, -0.5), (0.5, 1), (0, 0)][int(time + 1e-6) % 10 // 2]
+
+
+@pytest.mark.parametrize("name", ["evobot", "evobot-tarc", "go1-deploy"])
+def test_the_c_controller_drives_a_plain_mujoco_model(exported, name, monkeypatch):
+    from actionlab.evaluation.protocol import Protocol
+
+    run, folder = Run.open(name), exported(name)[0]
+    if name == "go1-deploy":
+        xml, scenario, command = plain_mujoco.go1(), "gentle_curve", lambda t: (0.5, 0, 0.4 * math.sin(math.pi * t / 10))
+    else:
+        xml, scenario, command = plain_mujoco.evobot(), "profile", profile
+        scenarios = Protocol.of(run.task).scenarios
+        tilted = scenarios["profile"].configure
+
+        def upright(cfg):  # the plain model starts each round of the profile upright
+            tilted(cfg)
+            cfg.events.pose.params["pose_range"]["pitch"] = (0.0, 0.0)
+
+        monkeypatch.setitem(scenarios, "profile", type(scenarios["profile"])(upright))
+    meta = open_onnx(folder)[1]
+    errors = plain_mujoco.drive(xml, CompiledController(folder, meta), meta, command, seconds=60)
+    metrics = evaluate(run, scenario, 16, seed=1).metrics
+    expected = [metrics[f"{kind}_vel_error"]["mean"] for kind in ("lin", "ang")]
+    print(name, errors, expected)
+    assert errors == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.skipif(not (shutil.which("arm-none-eabi-gcc") and shutil.which("qemu-system-arm")), reason="needs the Arm tools")
+def test_evobot_fits_a_cortex_m4f_and_gives_the_hosts_torques(exported):
+    figures = runpy.run_path(ROOT / "scripts" / "cortex_m4" / "measure.py")["measure"](exported("evobot")[0])
+    assert figures["largest torque difference [N m]"] < 30e-4
+    assert figures["flash [bytes]"] <= 64_000
+    assert figures["RAM [bytes]"] <= 4_000
+    assert figures["instructions per controller_torque"] < figures["instructions per controller_step"] / 50
+
+
+def test_the_examples_run(exported, tmp_path):
+    folder = exported("evobot")[0]
+    sources = [ROOT / "examples" / "balance.c", folder / "controller.c"]
+    subprocess.run(["cc", *C_FLAGS, "-Werror", f"-I{folder}", *sources, "-lm", "-o", tmp_path / "balance"], check=True)
+    assert float(subprocess.check_output([tmp_path / "balance"]).split()[-1]) == pytest.approx(0.5, abs=0.05)
+
+    example = runpy.run_path(ROOT / "examples" / "go1_onnx.py")
+    robot = example["PrintingRobot"]()
+    example["run"](robot, exported("go1-deploy")[0] / "policy.onnx", seconds=0.2, wait=lambda _: None)
+    assert not np.any(robot.sent["kp"])
+    assert np.all(robot.sent["kd"] > 0)
+
+
+def test_a_stored_export_of_format_1_runs():
+    session, meta = open_onnx(DATA / "export_format_1")
+    readings = {reading["name"]: np.full(reading["size"], 0.3, np.float32) for reading in meta["inputs"]}
+    controller = CompiledController(DATA / "export_format_1", meta)
+    assert (meta["format"], controller.step(readings)) == (1, 0)
+    action = session.run(["action"], readings | {"state": np.zeros(session.get_inputs()[-1].shape)})[0]
+    assert controller.state["action"] == pytest.approx(action, abs=1e-4)

@@ -1,0 +1,199 @@
+"""PPO over decisions, on real environments."""
+
+import copy
+
+import pytest
+import torch
+from isaaclab.managers import RewardTermCfg, TerminationTermCfg
+from tensordict import TensorDict
+
+import stock_task  # noqa: F401
+from actionlab.actions.hold import large_change_cost
+from actionlab.actions.hold_clock import encode_choice
+from actionlab.env import task_env_in
+from actionlab.errors import UserError
+from actionlab.session import build_learner
+from helpers import CAR, EVOBOT, GO1, constant, joints, task
+
+pytestmark = pytest.mark.integration
+
+
+def collect(env, learner, steps, choose=None):
+    """One rollout, as rsl_rl's runner makes it. ``choose`` may replace the action that the environment gets."""
+    obs = env.get_observations()
+    with torch.no_grad():
+        for step in range(steps):
+            action = learner.act(obs)
+            obs, reward, done, extras = env.step(choose(step, action.clone()) if choose else action)
+            learner.process_env_step(obs, reward, done, extras)
+        learner.compute_returns(obs)
+
+
+def with_final_obs(cfg):
+    cfg.compute_final_obs = True
+
+
+def test_without_a_hold_it_is_stock_ppo():
+    weights = []
+    for algorithm in ("PPO", "actionlab.learning.ppo:DecisionPPO"):
+        with task("Stock-Lift", f"agent.algorithm.class_name={algorithm}", num_envs=8) as env:
+            learner = build_learner(env, env.agent_cfg)
+            start = copy.deepcopy(learner.actor.state_dict())
+            for _ in range(3):
+                collect(env, learner, 16)
+                learner.update()
+            weights.append([*learner.actor.parameters(), *learner.critic.parameters()])
+    torch.testing.assert_close(*weights, atol=1e-5, rtol=1e-4)
+    assert not start["mlp.0.weight"].allclose(learner.actor.state_dict()["mlp.0.weight"], atol=1e-3)
+
+
+def test_returns_by_hand_with_a_fall_a_time_out_and_holds_across_rollouts():
+    def scripted(cfg):
+        cfg.compute_final_obs, cfg.episode_length_s = True, 7 * 0.02 - 1e-9
+        cfg.rewards = {"step": RewardTermCfg(func=lambda env: env.episode_length_buf / env.step_dt, weight=1.0)}
+        falls = lambda env: (env.episode_length_buf == 2) & (torch.arange(3) == 2)  # noqa: E731
+        cfg.terminations["fell"] = TerminationTermCfg(func=falls)
+
+    def holds(step, action):
+        action[:, -1] = encode_choice(torch.tensor([1, 4, 3]) - 1, 4)
+        return action
+
+    args = ("agent.num_steps_per_env=5", "agent.algorithm.lam=0.0")
+    with task("Stock-Lift-Hold", *args, num_envs=3, configure=scripted) as env:
+        learner, g, c = build_learner(env, env.agent_cfg), 0.9, 0.01
+        value = lambda obs: learner.critic(obs)[:, 0].detach()  # noqa: E731
+        collect(env, learner, 5, holds)
+        rollout = learner.rollout
+        assert rollout.ends.T.int().tolist() == [[1, 1, 1, 1, 1], [0, 0, 0, 1, 0], [0, 1, 0, 1, 0]]
+        assert rollout.rewards[3, 1].item() == pytest.approx(1 + 2 * g + 3 * g**2 + 4 * g**3 - c)
+        assert rollout.discounts[3, 1].item() == pytest.approx(g**4)
+        assert (rollout.rewards[1, 2].item(), rollout.discounts[1, 2].item()) == pytest.approx((1 + 2 * g - c, 0))
+        decided_at_step_4 = rollout.observations[4].clone()
+        whole_hold = rollout.rewards[3, 1, 0] + g**4 * value(decided_at_step_4)[1]
+        assert learner.storage.returns[0, 5, 0].item() == pytest.approx(whole_hold.item(), rel=1e-5)
+        assert learner.storage.num_envs == 8
+        rollout.clear()
+
+        finals = []
+
+        def keep_final(step, action):
+            finals.append(env.unwrapped.extras.get("final_obs"))
+            return holds(step, action)
+
+        collect(env, learner, 5, keep_final)
+        last = value(finals[2])  # the state in which the time ran out, after the second step
+        assert rollout.observations[1, 1]["policy"].equal(decided_at_step_4[1]["policy"])
+        expected = [7 - c + g * last[0], 5 + 6 * g + 7 * g**2 - c + g**3 * last[1]]
+        assert rollout.rewards[1, :2, 0].tolist() == pytest.approx([e.item() for e in expected], rel=1e-5)
+        assert rollout.discounts[1, :2].tolist() == [0, 0]
+
+
+def test_a_hold_keeps_stock_terms_actions_on_each_environments_clock():
+    with task("Stock-Lift-Hold", num_envs=2) as env:
+        applied, lengths = [], torch.tensor([2, 3])
+        for step in range(6):
+            action = constant(env, step / 10)
+            action[:, -1] = encode_choice(lengths - 1, 4)
+            obs = env.step(action)[0]
+            applied.append(env.unwrapped.action_manager.get_term("arm").processed_actions[:, 0] / 2.5)
+            assert obs["policy"][:, -3].allclose(applied[-1])
+            assert not env.unwrapped.action_manager.action[:, -1].any()
+        torch.testing.assert_close(torch.stack(applied).T, torch.tensor([[0, 0, 2, 2, 4, 4], [0, 0, 0, 3, 3, 3]]) / 10)
+
+
+def test_the_networks_run_only_where_a_decision_is_due():
+    with task(CAR, "presets=tarc10", "env.actions.hold.min_steps=5", num_envs=16) as env:
+        learner, rows = build_learner(env, env.agent_cfg), []
+        learner.actor.mlp.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
+        collect(env, learner, 32)
+        assert 16 * 3 <= learner.storage.num_envs <= sum(rows) <= 16 * 7
+
+
+def test_resetting_one_environment_in_a_hold_leaves_its_neighbour_alone():
+    with task(EVOBOT, "presets=delta_velocity_ms,tarc10,deploy", num_envs=2) as env:
+        term, hold = joints(env), task_env_in(env).hold
+        for _ in range(4):
+            env.step(constant(env, 0.95))
+
+        def state():
+            last_action = env.unwrapped.action_manager.action
+            return [t.clone() for t in (term.h, term.action, term.torque, term.previous_torque, hold.clock.remaining, last_action)]
+
+        before = state()
+        assert term.h[0, 0].item() == pytest.approx(4 * 0.95)  # it grows during the hold
+        env.unwrapped.reset(env_ids=torch.tensor([0]))
+        for old, new in zip(before, state(), strict=True):
+            assert old[0].any()
+            assert not new[0].any()
+            assert new[1].equal(old[1])
+
+
+def test_a_cost_may_depend_on_the_action():
+    factor = f"env.actions.hold.cost_factor={large_change_cost.__module__}:large_change_cost"
+    with task(CAR, "presets=tarc4", factor, num_envs=2) as env:
+        hold, action = task_env_in(env).hold, torch.tensor([[0.0, 0.0, 1.0], [0.5, -0.5, 1.0]])
+        env.step(action)
+        assert hold.cost.tolist() == pytest.approx([0.1, 0.2])
+        env.step(-action)
+        assert hold.cost.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("max_steps=0", "whole number from 1"),
+        ("max_steps=2.5", "whole number from 1"),
+        ("switch_cost=-1", "at least 0"),
+        ("target_hz=5", r"7\.5 to 30 Hz.*raise hold.max_steps"),
+        ("target_hz=31", "out of reach"),
+    ],
+)
+def test_bad_holds_are_refused(setting, message):
+    with pytest.raises(UserError, match=message), task(CAR, "presets=tarc4", f"env.actions.hold.{setting}"):
+        pass
+
+
+def test_a_named_rate_moves_the_cost():
+    with task(CAR, "presets=tarc4", "env.actions.hold.target_hz=29", num_envs=64) as env:
+        learner = build_learner(env, env.agent_cfg)
+        learner.actor.mlp[-1].bias.data[-1] = 5.0  # holds of four steps, which are too slow
+        collect(env, learner, 32)
+        assert task_env_in(env).hold.switch_cost < 0.05
+        assert learner._log["Holds/4"] > 0.9
+
+
+@pytest.mark.parametrize("name", [EVOBOT, GO1, CAR])
+def test_training_keeps_the_policy_symmetric(name):
+    with task(name, "presets=tarc4", num_envs=16, configure=with_final_obs) as env:
+        mirror = env.agent_cfg.algorithm.mirrors[0]
+        learner = build_learner(env, env.agent_cfg)
+        for _ in range(2):
+            collect(env, learner, learner.rollout.num_transitions_per_env)
+            learner.update()
+
+        def flipped(values, pattern):
+            source = torch.tensor(pattern)
+            blocks = values.unflatten(1, (-1, len(pattern)))
+            return (blocks[..., source.abs() - 1] * source.sign()).flatten(1)
+
+        mix = getattr(learner.actor.obs_normalizer, "mix", torch.eye(learner.actor.obs_dim))
+        obs = env.get_observations()["policy"]
+        layout = [(term, width) for term, width in learner.layouts["actor"] if width]
+        parts = zip((obs @ mix).split([width for _, width in layout], 1), layout, strict=True)
+        image = torch.cat([flipped(part, mirror[term]) for part, (term, _) in parts], 1) @ mix.inverse()
+        action, mirrored = (learner.actor(TensorDict({"policy": x}, [16])) for x in (obs, image))
+        assert action[:, :-1].abs().max() > 1e-2
+        torch.testing.assert_close(flipped(action[:, :-1], mirror["actions"]), mirrored[:, :-1], atol=1e-3, rtol=0)
+        assert action[:, -1].equal(mirrored[:, -1])
+
+
+@pytest.mark.parametrize("poison", [torch.nan, torch.inf])
+def test_a_poisoned_observation_is_named_and_spoils_no_weight(poison):
+    def poisoned(cfg):
+        cfg.observations.policy.yaw_rate.func = lambda env: torch.tensor([[0.0], [poison if env.common_step_counter == 3 else 0]])
+
+    with task(EVOBOT, num_envs=2, configure=poisoned) as env:
+        learner = build_learner(env, env.agent_cfg)
+        with pytest.raises(UserError, match="'policy/yaw_rate' is not finite"):
+            collect(env, learner, 12)
+        assert learner.is_finite()
