@@ -13,5 +13,7 @@ setup(
     description=manifest["description"],
     packages=[name for root in ROOTS.values() for name in find_packages(root)],
     package_dir={name: f"{root}/{name}" for name, root in ROOTS.items()},
-    package_data={"": ["py.typed", "data/*", "templates/*", "*.yaml", "policies/*/actionlab.json", "policies/*/model.pt"]},
+    package_data={
+        "": ["py.typed", "data/*", "templates/*", "*.yaml", "policies/*/actionlab.json", "policies/*/model.pt"]
+    },
 )

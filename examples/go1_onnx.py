@@ -29,7 +29,11 @@ class PrintingRobot:
 
     def read(self) -> dict[str, np.ndarray]:
         joints = {"joint_position": self.sent["target_position"], "joint_velocity": ZERO}
-        return joints | {"angular_velocity": np.zeros(3), "gravity": np.array([0, 0, -1]), "command": np.array([0.3, 0, 0])}
+        return joints | {
+            "angular_velocity": np.zeros(3),
+            "gravity": np.array([0, 0, -1]),
+            "command": np.array([0.3, 0, 0]),
+        }
 
     def send(self, *values: np.ndarray) -> None:
         self.sent = dict(zip(DRIVE, values, strict=True))

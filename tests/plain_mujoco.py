@@ -34,10 +34,12 @@ def go1():
 
     def inertial(part, x=1, y=1):
         com, quat = np.multiply(f[part]["com"], (x, y, 1)), np.multiply(f[part]["axes"], (1, y, x, x * y))
-        return f'<inertial pos="{_numbers(com)}" quat="{_numbers(quat)}" mass="{f[part]["mass"]}" diaginertia="{_numbers(f[part]["inertia"])}"/>'
+        return f"""<inertial pos="{_numbers(com)}" quat="{_numbers(quat)}" mass="{f[part]["mass"]}"
+                   diaginertia="{_numbers(f[part]["inertia"])}"/>"""
 
     def joint(leg, part, axis):
-        return f'<joint name="{leg}_{part}_joint" axis="{axis}" range="{_numbers(f[part]["range"])}" frictionloss="{f[part]["friction"]}" armature="0.005"/>'
+        return f"""<joint name="{leg}_{part}_joint" axis="{axis}" range="{_numbers(f[part]["range"])}"
+                   frictionloss="{f[part]["friction"]}" armature="0.005"/>"""
 
     legs = "".join(
         f"""<body pos="{x * 0.1881} {y * 0.04675} 0">{inertial("hip", x, -y)}{joint(leg, "hip", "1 0 0")}
@@ -55,7 +57,8 @@ def drive(xml, controller, metadata, command, seconds):
     model = mujoco.MjModel.from_xml_string(xml)
     data = mujoco.MjData(model)
     position, velocity = (
-        np.array([getattr(model.joint(name), field)[0] for name in metadata["joint_names"]]) for field in ("qposadr", "dofadr")
+        np.array([getattr(model.joint(name), field)[0] for name in metadata["joint_names"]])
+        for field in ("qposadr", "dofadr")
     )
     data.qpos[position] = metadata["default"]
     errors, axes = [], np.zeros(9)

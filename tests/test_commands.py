@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -32,7 +33,24 @@ def test_a_run_is_evaluated_without_flags(trained, tmp_path, capsys):
     assert "physics" not in Run.open(trained).record["args"]
     page, table = tmp_path / "report.html", tmp_path / "results.json"
     odd = shutil.copytree(trained, tmp_path / "<script>$x$")
-    assert main(["eval", str(odd), "evobot", "--scenario", "push", "--episodes", "3", "--json", str(table), "--report", str(page)]) == 0
+    assert (
+        main(
+            [
+                "eval",
+                str(odd),
+                "evobot",
+                "--scenario",
+                "push",
+                "--episodes",
+                "3",
+                "--json",
+                str(table),
+                "--report",
+                str(page),
+            ]
+        )
+        == 0
+    )
     ours, shipped = json.loads(table.read_bytes())["results"]
     assert (shipped["policy"], shipped["scenario"]) == ("evobot", "push")
     assert shipped["metrics"]["survival"] == {"mean": 1.0, "stderr": 0.0}
@@ -46,7 +64,18 @@ def test_a_run_is_evaluated_without_flags(trained, tmp_path, capsys):
 def test_play_rebuilds_the_trained_task_and_records_it(command, trained, tmp_path):
     import imageio_ffmpeg
 
-    output = command(tmp_path, "isaaclab", "play", "--task", EVOBOT, "--checkpoint", checkpoints_in(trained)[0], "--video", "--video_length", 4)
+    output = command(
+        tmp_path,
+        "isaaclab",
+        "play",
+        "--task",
+        EVOBOT,
+        "--checkpoint",
+        checkpoints_in(trained)[0],
+        "--video",
+        "--video_length",
+        4,
+    )
     assert "Environment step-size : 0.005" in output
     assert torch.jit.load(trained / "exported" / "policy.pt")(torch.zeros(1, 11)).shape == (1, 3)
     frames = imageio_ffmpeg.read_frames(str(next(trained.glob("videos/play/*.mp4"))))
@@ -65,7 +94,9 @@ def test_recorded_values_outlive_a_change_of_defaults(trained):
 
 
 def test_training_refuses_a_checkpoint_from_another_space(command, trained, tmp_path):
-    output = command(tmp_path, "isaaclab", "train", "--task", EVOBOT, *SMALL, "--checkpoint", checkpoints_in(trained)[0], fails=True)
+    output = command(
+        tmp_path, "isaaclab", "train", "--task", EVOBOT, *SMALL, "--checkpoint", checkpoints_in(trained)[0], fails=True
+    )
     assert "trained with env.actions.joints.c2 = -0.7" in output
     assert "Traceback" not in output
 
@@ -105,7 +136,17 @@ def test_ctrl_c_saves_and_a_resumed_run_carries_on(command, tmp_path):
 
 def test_a_hold_policy_with_fewer_inputs_starts_from_a_fixed_rate_one(command, tmp_path):
     start = POLICIES / "go1" / "model.pt"
-    command(tmp_path, "isaaclab", "train", "--task", "ActionLab-Go1-Joystick", *SMALL, "presets=tarc4,deploy", "--checkpoint", start)
+    command(
+        tmp_path,
+        "isaaclab",
+        "train",
+        "--task",
+        "ActionLab-Go1-Joystick",
+        *SMALL,
+        "presets=tarc4,deploy",
+        "--checkpoint",
+        start,
+    )
     old, new = (load_checkpoint(path)["actor_state_dict"] for path in (start, checkpoints_in(newest_run(tmp_path))[0]))
     assert len(new["mlp.4.bias"]) == 12 + 4
     assert torch.cosine_similarity(old["mlp.0.weight"][:, 3:].flatten(), new["mlp.0.weight"].flatten(), dim=0) > 0.95
@@ -115,7 +156,10 @@ def test_a_hold_policy_with_fewer_inputs_starts_from_a_fixed_rate_one(command, t
     ("args", "message"),
     [
         (("--task", CAR, "env.actions.hold.max_step=4"), "'max_step'. Choose from"),
-        (("--task", "Stock-Lift-Hold", "agent.algorithm.class_name=PPO"), "class_name=actionlab.learning.ppo:DecisionPPO"),
+        (
+            ("--task", "Stock-Lift-Hold", "agent.algorithm.class_name=PPO"),
+            "class_name=actionlab.learning.ppo:DecisionPPO",
+        ),
     ],
 )
 def test_training_stops_on_bad_input_without_a_traceback(command, tmp_path, args, message):
@@ -125,7 +169,9 @@ def test_training_stops_on_bad_input_without_a_traceback(command, tmp_path, args
     assert not checkpoints_in(newest_run(tmp_path))
 
 
-@pytest.mark.parametrize(("name", "presets"), [("MyRobot-Lift", "delta_position_ms,tarc4"), ("Stock-Lift-Hold", ""), ("Stock-Lift", "")])
+@pytest.mark.parametrize(
+    ("name", "presets"), [("MyRobot-Lift", "delta_position_ms,tarc4"), ("Stock-Lift-Hold", ""), ("Stock-Lift", "")]
+)
 def test_a_users_task_trains_evaluates_and_exports(command, tmp_path, name, presets):
     import my_robot  # noqa: F401
 
@@ -182,7 +228,21 @@ def test_bad_input_gets_one_line_and_leaves_files_alone(tmp_path, capsys):
 
 
 def test_a_stored_run_of_format_1_opens(tmp_path):
-    assert main(["eval", str(DATA / "run_format_1"), "--scenario", "park", "--episodes", "4", "--json", str(tmp_path / "r.json")]) == 0
+    assert (
+        main(
+            [
+                "eval",
+                str(DATA / "run_format_1"),
+                "--scenario",
+                "park",
+                "--episodes",
+                "4",
+                "--json",
+                str(tmp_path / "r.json"),
+            ]
+        )
+        == 0
+    )
     assert json.loads((tmp_path / "r.json").read_bytes())["results"][0]["metrics"]["return"]["mean"] > 140
 
 
@@ -215,6 +275,11 @@ for name in installed_tasks():
 """
     import warp
 
-    empty = {"HOME": str(tmp_path), "TMPDIR": str(tmp_path), "WARP_CACHE_PATH": os.path.dirname(warp.config.kernel_cache_dir)}  # noqa: PTH120
+    warp.init()
+    empty = {
+        "HOME": str(tmp_path),
+        "TMPDIR": str(tmp_path),
+        "WARP_CACHE_PATH": str(Path(warp.config.kernel_cache_dir).parent),
+    }
     output = subprocess.check_output([sys.executable, "-c", script], text=True, env=os.environ | empty, cwd=tmp_path)
     assert output.count("stepped") >= 5

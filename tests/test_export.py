@@ -71,9 +71,20 @@ def test_the_papers_networks_and_inputs_export_too(tmp_path):
 
 @pytest.mark.parametrize("space", SPACES)
 def test_the_metadata_alone_gives_the_simulators_torque(tmp_path, space):
-    scales = {f"{leg}_{part}_joint": 3.123456 + 3 * i + j for i, leg in enumerate(("FR", "FL", "RR", "RL")) for j, part in enumerate(("hip", "thigh", "calf"))}
+    scales = {
+        f"{leg}_{part}_joint": 3.123456 + 3 * i + j
+        for i, leg in enumerate(("FR", "FL", "RR", "RL"))
+        for j, part in enumerate(("hip", "thigh", "calf"))
+    }
     update = "control" if space == "velocity" else "physics"
-    run = untrained(tmp_path, GO1, f"presets={space}", "env.decimation=1", f"env.actions.joints.c3={scales}", f"env.actions.joints.update={update}")
+    run = untrained(
+        tmp_path,
+        GO1,
+        f"presets={space}",
+        "env.decimation=1",
+        f"env.actions.joints.c3={scales}",
+        f"env.actions.joints.update={update}",
+    )
     exporting.export(run, tmp_path)
     session, meta = open_onnx(tmp_path)
     c1, c2, c3, c4, default, effort = (np.array(meta[key]) for key in ("c1", "c2", "c3", "c4", "default", "effort"))
@@ -82,19 +93,30 @@ def test_the_metadata_alone_gives_the_simulators_torque(tmp_path, space):
         description, state, h = Description(run.task, env, policy), np.zeros(session.get_inputs()[-1].shape), 0
         for _ in range(10):
             readings = {name: value[0].numpy() for name, value in description.read().items()}
-            out = dict(zip((o.name for o in session.get_outputs()), session.run(None, readings | {"state": state}), strict=True))
+            out = dict(
+                zip(
+                    (o.name for o in session.get_outputs()), session.run(None, readings | {"state": state}), strict=True
+                )
+            )
             env.step(policy(env.get_observations()))
             q, qd, state = readings["joint_position"], readings["joint_velocity"], out["next_state"]
             h = np.clip(h + out["action"], -np.array(meta["h_limit"]), meta["h_limit"])
             by_law = c1 * (q - default) + c2 * qd + c3 * out["action"] + c4 * h
-            by_drive = out["feed_forward"] + out["kp"] * (out["target_position"] - q) + out["kd"] * (out["target_velocity"] - qd)
+            by_drive = (
+                out["feed_forward"]
+                + out["kp"] * (out["target_position"] - q)
+                + out["kd"] * (out["target_velocity"] - qd)
+            )
             for torque in (by_law.clip(-effort, effort), by_drive.clip(-effort, effort), out["torque"]):
                 assert torque == pytest.approx(joints(env).torque[0].numpy(), abs=2e-3)
 
 
 def test_an_export_that_differs_fails_and_writes_nothing(tmp_path, monkeypatch):
     def unclipped(spec):
-        return {name: text.replace("clip(output[i], -action_limit[i], action_limit[i])", "output[i]") for name, text in to_c(spec).items()}
+        return {
+            name: text.replace("clip(output[i], -action_limit[i], action_limit[i])", "output[i]")
+            for name, text in to_c(spec).items()
+        }
 
     monkeypatch.setattr(exporting, "to_c", unclipped)
     (tmp_path / "controller.c").write_text("mine")
@@ -134,7 +156,9 @@ def test_names_stay_text_in_c(tmp_path):
     spec.joints[0].name, spec.readings[-1].meaning = 'a"\\\n??/ é', "*/ #error /*\n\\"
     write_together({tmp_path / name: text for name, text in to_c(spec).items()})
     subprocess.run(["cc", *C_FLAGS, "-Werror", "-c", "controller.c"], cwd=tmp_path, check=True)
-    names = (ctypes.c_char_p * 2).in_dll(CompiledController(tmp_path, spec.metadata()).library, "controller_joint_names")
+    names = (ctypes.c_char_p * 2).in_dll(
+        CompiledController(tmp_path, spec.metadata()).library, "controller_joint_names"
+    )
     assert names[0].decode() == spec.joints[0].name
 
 
@@ -148,7 +172,11 @@ def test_the_c_controller_drives_a_plain_mujoco_model(exported, name, monkeypatc
 
     run, folder = Run.open(name), exported(name)[0]
     if name == "go1-deploy":
-        xml, scenario, command = plain_mujoco.go1(), "gentle_curve", lambda t: (0.5, 0, 0.4 * math.sin(math.pi * t / 10))
+        xml, scenario, command = (
+            plain_mujoco.go1(),
+            "gentle_curve",
+            lambda t: (0.5, 0, 0.4 * math.sin(math.pi * t / 10)),
+        )
     else:
         xml, scenario, command = plain_mujoco.evobot(), "profile", profile
         scenarios = Protocol.of(run.task).scenarios
@@ -167,7 +195,9 @@ def test_the_c_controller_drives_a_plain_mujoco_model(exported, name, monkeypatc
     assert errors == pytest.approx(expected, abs=0.02)
 
 
-@pytest.mark.skipif(not (shutil.which("arm-none-eabi-gcc") and shutil.which("qemu-system-arm")), reason="needs the Arm tools")
+@pytest.mark.skipif(
+    not (shutil.which("arm-none-eabi-gcc") and shutil.which("qemu-system-arm")), reason="needs the Arm tools"
+)
 def test_evobot_fits_a_cortex_m4f_and_gives_the_hosts_torques(exported):
     figures = runpy.run_path(ROOT / "scripts" / "cortex_m4" / "measure.py")["measure"](exported("evobot")[0])
     assert figures["largest torque difference [N m]"] < 30e-4

@@ -31,7 +31,8 @@ def test_the_manifest_names_what_exists():
 @pytest.mark.smoke
 def test_it_loads_without_isaac_lab_and_says_what_to_install():
     paths = [str(ROOT / module["path"]) for module in MANIFEST["python"]["module"]]
-    script = f"import sys; sys.path += {paths}; import actionlab_tasks, actionlab_assets, actionlab.kit.launcher as l; print(l.missing_requirements())"
+    script = f"import sys; sys.path += {paths}; import actionlab_tasks, actionlab_assets, actionlab.kit.launcher"
+    script += "; print(actionlab.kit.launcher.missing_requirements())"
     output = subprocess.check_output([sys.executable, "-I", "-S", "-c", script], text=True)
     assert f"pip install {ROOT}" in output
     assert launcher.missing_requirements() is None
@@ -43,7 +44,9 @@ def test_robots_are_added_side_by_side_on_the_floor():
     paths = [launcher.add_robot(stage, name) for name in ("evobot", "evobot", "go1")]
     assert paths == ["/World/evobot_0", "/World/evobot_1", "/World/go1_0"]
     assert stage.GetPrimAtPath("/World/evobot_1/joints/left_wheel_joint")
-    boxes = [UsdGeom.BBoxCache(0, ["default"]).ComputeWorldBound(stage.GetPrimAtPath(p)).ComputeAlignedRange() for p in paths]
+    boxes = [
+        UsdGeom.BBoxCache(0, ["default"]).ComputeWorldBound(stage.GetPrimAtPath(p)).ComputeAlignedRange() for p in paths
+    ]
     assert [box.min[2] for box in boxes] == pytest.approx([0, 0, 0], abs=1e-6)
     assert boxes[0].max[1] < boxes[1].min[1]
     with pytest.raises(UserError, match="evobot, go1"):

@@ -117,7 +117,10 @@ def test_resetting_one_environment_in_a_hold_leaves_its_neighbour_alone():
 
         def state():
             last_action = env.unwrapped.action_manager.action
-            return [t.clone() for t in (term.h, term.action, term.torque, term.previous_torque, hold.clock.remaining, last_action)]
+            return [
+                t.clone()
+                for t in (term.h, term.action, term.torque, term.previous_torque, hold.clock.remaining, last_action)
+            ]
 
         before = state()
         assert term.h[0, 0].item() == pytest.approx(4 * 0.95)  # it grows during the hold
@@ -180,7 +183,9 @@ def test_training_keeps_the_policy_symmetric(name):
         obs = env.get_observations()["policy"]
         layout = [(term, width) for term, width in learner.layouts["actor"] if width]
         parts = zip((obs @ mix).split([width for _, width in layout], 1), layout, strict=True)
-        image = torch.cat([flipped(part, mirror[term]) for part, (term, _) in parts], 1) @ mix.inverse()
+        image = (
+            torch.cat([flipped(part, mirror[term]) for part, (term, _) in parts], 1) @ mix.double().pinverse().float()
+        )
         action, mirrored = (learner.actor(TensorDict({"policy": x}, [16])) for x in (obs, image))
         assert action[:, :-1].abs().max() > 1e-2
         torch.testing.assert_close(flipped(action[:, :-1], mirror["actions"]), mirrored[:, :-1], atol=1e-3, rtol=0)
@@ -190,7 +195,9 @@ def test_training_keeps_the_policy_symmetric(name):
 @pytest.mark.parametrize("poison", [torch.nan, torch.inf])
 def test_a_poisoned_observation_is_named_and_spoils_no_weight(poison):
     def poisoned(cfg):
-        cfg.observations.policy.yaw_rate.func = lambda env: torch.tensor([[0.0], [poison if env.common_step_counter == 3 else 0]])
+        cfg.observations.policy.yaw_rate.func = lambda env: torch.tensor(
+            [[0.0], [poison if env.common_step_counter == 3 else 0]]
+        )
 
     with task(EVOBOT, num_envs=2, configure=poisoned) as env:
         learner = build_learner(env, env.agent_cfg)

@@ -67,7 +67,9 @@ def test_returns_over_decisions_equal_returns_over_steps(lengths, gamma, random)
     rewards = [random.uniform(-1, 1) for _ in range(sum(lengths))]
     ends = torch.tensor([[step == length - 1] for length in lengths for step in range(length)])
     total = HoldReturn(1, gamma, "cpu")
-    sums, discounts = map(torch.stack, zip(*(total.add(torch.tensor([r]), e) for r, e in zip(rewards, ends, strict=True)), strict=True))
+    sums, discounts = map(
+        torch.stack, zip(*(total.add(torch.tensor([r]), e) for r, e in zip(rewards, ends, strict=True)), strict=True)
+    )
     values = torch.tensor([[random.uniform(-1, 1)] for _ in rewards])
     returns = decision_advantages(sums, discounts, values, ends, torch.tensor([2.0]), lam=1.0) + values
     expected = sum(gamma**k * r for k, r in enumerate(rewards)) + 2 * gamma ** len(rewards)
@@ -80,7 +82,11 @@ def test_advantages_by_hand():
     advantages = decision_advantages(rewards, discounts, values, ends, tensors(4), lam=0.5)
     assert advantages[ends].tolist() == [(1 + 0.25 * 1 - 0.5) + 0.25 * 0.5 * (2 - 1), 2 - 1, 3 + 0.25 * 4 - 2]
     skipped = torch.tensor([0, 0, 1, 0, 0]).bool()[:, None]
-    assert decision_advantages(rewards, discounts, values, ends, tensors(4), 0.5, skipped)[ends].tolist() == [0.75, 0, 2]
+    assert decision_advantages(rewards, discounts, values, ends, tensors(4), 0.5, skipped)[ends].tolist() == [
+        0.75,
+        0,
+        2,
+    ]
 
 
 @pytest.mark.parametrize("case", CAR["macro_steps"])

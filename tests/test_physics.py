@@ -60,7 +60,9 @@ def test_wheels_roll_like_cylinders(physics):
             obs = env.step(policy(obs))[0]
             angle = joints(env).q.mean(1)
             if step >= 100:
-                marks.append((robot.data.root_link_pos_w.torch[:, :2].clone(), angle + terms.pitch(env.unwrapped)[:, 0]))
+                marks.append(
+                    (robot.data.root_link_pos_w.torch[:, :2].clone(), angle + terms.pitch(env.unwrapped)[:, 0])
+                )
                 heights.append(robot.data.root_link_pos_w.torch[:, 2].clone())
         distance, turned = (marks[-1][0] - marks[0][0]).norm(dim=1), marks[-1][1] - marks[0][1]
         assert turned.min() > 4 * 2 * math.pi
@@ -87,7 +89,9 @@ def test_gravity_and_heading_follow_a_known_pose(physics):
 def test_contact_sensors_carry_each_environments_own_mass(physics):
     def heavy(cfg):
         params = {"asset_cfg": SceneEntityCfg("robot", body_names="trunk"), "mass_distribution_params": (0, 4)}
-        cfg.events.load = EventTermCfg(func=mdp.randomize_rigid_body_mass, mode="startup", params=params | {"operation": "add"})
+        cfg.events.load = EventTermCfg(
+            func=mdp.randomize_rigid_body_mass, mode="startup", params=params | {"operation": "add"}
+        )
         cfg.events.pose.params["velocity_range"], cfg.events.joints.params["scale"] = {}, (1.0, 1.0)
 
     gains = ("env.actions.joints.c1=-80", "env.actions.joints.c2=-2")
@@ -103,7 +107,9 @@ def test_friction_differs_between_environments():
     with task(EVOBOT, num_envs=16, configure=upright) as env:
         run(env, 4, 1.0)  # more torque than any tyre can pass on
         manager = env.unwrapped.sim.physics_manager
-        friction = env.unwrapped.scene["robot"].root_view.get_attribute("shape_material_mu", manager.get_model()).numpy()
+        friction = (
+            env.unwrapped.scene["robot"].root_view.get_attribute("shape_material_mu", manager.get_model()).numpy()
+        )
         grip = torch.tensor(friction[:, 0]).mean(1)
         assert torch.corrcoef(torch.stack([grip, terms.forward_velocity(env.unwrapped)[:, 0]]))[0, 1] > 0.5
 

@@ -121,7 +121,9 @@ def test_mistyped_arguments_name_the_choices(args, message):
         resolve(EVOBOT, args)
 
 
-@pytest.mark.parametrize(("name", "presets"), [(EVOBOT, "delta_velocity_ms,paper"), (GO1, "delta_position_ms"), (CAR, "tarc4")])
+@pytest.mark.parametrize(
+    ("name", "presets"), [(EVOBOT, "delta_velocity_ms,paper"), (GO1, "delta_position_ms"), (CAR, "tarc4")]
+)
 def test_runaway_actions_stay_bounded(name, presets):
     with task(name, f"presets={presets}", "env.episode_length_s=3") as env:
         for step in range(env.max_episode_length):

@@ -32,7 +32,9 @@ def evobot_usd(robot: dict[str, Any]) -> str:
     for tyre in tyres:
         rule_contact(tyre, tyre_solref(_mass(robot), wheel), (_IMPEDANCE, _IMPEDANCE, 0.001, 0.5, 2.0))
 
-    arm = model.link("arm_link", (0, 0, shoulder["height"]), arms["mass"], arms["inertia"], (0, 0, -arms["com_distance"]))
+    arm = model.link(
+        "arm_link", (0, 0, shoulder["height"]), arms["mass"], arms["inertia"], (0, 0, -arms["com_distance"])
+    )
     model.joint("arm_joint", head, arm, "Y", (-shoulder["range"], shoulder["range"]))
     UsdGeom.Xform.Define(model.stage, f"{arm.path}/grab_center").AddTranslateOp().Set((0, 0, -arms["grab_distance"]))
     _draw_arms(arm, wheel["track"] / 2 + wheel["width"], arms["length"], arms["grab_distance"])

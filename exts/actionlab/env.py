@@ -49,6 +49,11 @@ def make_env(cfg: Any, render_mode: str | None = None, **registration: Any) -> T
 def _train(cfg: Any, render_mode: str | None, folder: Path) -> TaskEnv:
     task, args = json.loads((folder / "run.json").read_bytes())["task"], sys.argv[1:]
     overrides.resolve(task, args)
+    return start_run(cfg, task, args, folder, render_mode)
+
+
+def start_run(cfg: Any, task: str, args: list[str], folder: Path, render_mode: str | None = None) -> TaskEnv:
+    """Builds a task for training, and records it in ``folder``. ``cfg`` must be what ``args`` resolve to."""
     record = new_record(task, overrides.portable(args), cfg)
     env = _build(cfg, render_mode)
     record["env"] |= {name: getattr(cfg, name) for name in getattr(cfg, "recorded_fields", ())}  # as prepared
@@ -94,6 +99,8 @@ class TaskEnv(gym.Wrapper):
         self.trained_agent_cfg: Any = None
         """The agent's configuration as trained, in play."""
         self.learner_handles_holds = False
+        self.on_step: Callable[[Tensor], None] | None = None
+        """Is given each step's rewards."""
         self.on_close: Callable[[], None] | None = None
         self.divergences = torch.zeros((), dtype=torch.long, device=env.device)
         """How many episodes have ended because the simulation diverged."""
@@ -122,7 +129,10 @@ class TaskEnv(gym.Wrapper):
         self.divergences += lost.sum()
         if self._min_reward is not None:
             reward = reward.clamp(min=self._min_reward)
-        return obs, reward.masked_fill(lost, 0.0), terminated, truncated & ~terminated, extras
+        reward = reward.masked_fill(lost, 0.0)
+        if self.on_step is not None:
+            self.on_step(reward)
+        return obs, reward, terminated, truncated & ~terminated, extras
 
     def close(self) -> None:
         on_close, self.on_close = self.on_close, None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,9 +31,14 @@ def portable(args: Sequence[str]) -> list[str]:
     return [f"presets={','.join(names)}"] * bool(names) + others
 
 
-def resolve(task: str, args: Sequence[str], play: bool = False) -> tuple[Any, Any]:
-    """A task's environment and agent configurations. Unlike Isaac Lab, this refuses a mistyped override."""
+def resolve(task: str, args: Sequence[str], play: bool = False, recorded: Sequence[str] = ()) -> tuple[Any, Any]:
+    """A task's environment and agent configurations. Unlike Isaac Lab, this refuses a mistyped override.
+
+    ``recorded`` are a stored run's arguments, which come first. Those that name a setting that the task no longer has,
+    such as an old reward's weight, are passed over so that the run still opens.
+    """
     task_kwargs(task)
+    given, args = args, [*recorded, *args]
     names = presets_in(args)
     selectors = [arg for arg in args if arg.partition("=")[0] in ("presets", "physics", "renderer")]
     settings = [arg for arg in args if arg not in selectors]
@@ -42,7 +48,11 @@ def resolve(task: str, args: Sequence[str], play: bool = False) -> tuple[Any, An
         raise _preset_error(task, names, error) from None
     if not settings:
         return before["env"], before["agent"]
-    old = {arg: _existing(before, arg) for arg in settings}
+    old = {}
+    for arg in settings:
+        with contextlib.suppress(*([] if arg in given else [UserError])):
+            old[arg] = _existing(before, arg)
+    settings = [arg for arg in settings if arg in old]
     env_cfg, agent_cfg = resolve_task_config(task, AGENT, play, [*selectors, *settings])
     for arg, value in old.items():
         new = get_path({"env": env_cfg, "agent": agent_cfg}, arg.partition("=")[0])

@@ -110,7 +110,7 @@ class Run:
         """The environment and agent configurations as trained, with ``args`` on top."""
         from .overrides import resolve
 
-        env_cfg, agent_cfg = resolve(self.task, [*self.record["args"], *args], play)
+        env_cfg, agent_cfg = resolve(self.task, args, play, recorded=self.record["args"])
         changed = tuple(arg.partition("=")[0] + "." for arg in args)
         for root, cfg in (("env", env_cfg), ("agent", agent_cfg)):
             for path, value in self.record[root].items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import io
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,7 +16,7 @@ from rsl_rl.algorithms import PPO
 from rsl_rl.models import MLPModel
 from rsl_rl.utils import resolve_callable
 
-from .env import make_env
+from .env import TaskEnv, make_env
 from .errors import UserError
 from .runs import Run, load_checkpoint
 
@@ -26,7 +27,9 @@ def quiet() -> contextlib.AbstractContextManager:
 
 
 @contextlib.contextmanager
-def open_env(env_cfg: Any, clip_actions: float | None = None) -> Iterator[RslRlVecEnvWrapper]:
+def open_env(
+    env_cfg: Any, clip_actions: float | None = None, build: Callable[[Any], TaskEnv] = make_env
+) -> Iterator[RslRlVecEnvWrapper]:
     """Builds and resets a task. One may be open at a time."""
     with contextlib.ExitStack() as stack:
         with quiet():
@@ -34,7 +37,7 @@ def open_env(env_cfg: Any, clip_actions: float | None = None) -> Iterator[RslRlV
             launcher = launch_simulation(env_cfg)
             launcher.__enter__()
             stack.callback(launcher.__exit__, None, None, None)
-            env = make_env(env_cfg)
+            env = build(env_cfg)
             stack.callback(env.close)
             wrapped = RslRlVecEnvWrapper(env, clip_actions)
         yield wrapped
@@ -43,7 +46,9 @@ def open_env(env_cfg: Any, clip_actions: float | None = None) -> Iterator[RslRlV
 def build_learner(env: RslRlVecEnvWrapper, agent_cfg: Any) -> PPO:
     """The agent's algorithm with fresh networks."""
     with quiet():
-        cfg = to_dict(handle_deprecated_rsl_rl_cfg(agent_cfg, check_rsl_rl_version())) | {"multi_gpu": None}
+        cfg = to_dict(handle_deprecated_rsl_rl_cfg(copy.deepcopy(agent_cfg), check_rsl_rl_version())) | {
+            "multi_gpu": None
+        }
         algorithm = resolve_callable(cfg["algorithm"]["class_name"])
         return algorithm.construct_algorithm(env.get_observations(), env, cfg, env.device)
 
@@ -69,7 +74,9 @@ def open_policy(
         try:
             learner.load(load_checkpoint(run.checkpoint), {"actor": True}, strict=True)
         except RuntimeError as error:
-            raise UserError(f"{run.checkpoint} does not fit {run.task}: {str(error).splitlines()[-1].strip()}") from None
+            raise UserError(
+                f"{run.checkpoint} does not fit {run.task}: {str(error).splitlines()[-1].strip()}"
+            ) from None
         learner.eval_mode()
         with torch.no_grad():
             yield env, learner.get_policy()

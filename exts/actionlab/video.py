@@ -17,7 +17,12 @@ _VIEW = (1.6, -2.6, 0.9)  # from the target to the eye, in multiples of the robo
 def offer_recorder(cfg: Any) -> None:
     """Names a renderer for ``--video``, which would otherwise ask for Isaac Sim. It is created only if needed."""
     cfg.sim.default_visualizer_cfg = NewtonGLVisualizerCfg(
-        headless=True, window_width=960, window_height=540, focal_length=24.0, streaming_view=False, enable_live_plots=False
+        headless=True,
+        window_width=960,
+        window_height=540,
+        focal_length=24.0,
+        streaming_view=False,
+        enable_live_plots=False,
     )
 
 

@@ -19,7 +19,9 @@ INSTRUCTIONS_PER_TICK = REPEATS = 40
 def measure(folder: Path) -> dict[str, float]:
     metadata = {entry.key: json.loads(entry.value) for entry in onnx.load(folder / "policy.onnx").metadata_props}
     sizes = {reading["name"]: reading["size"] for reading in metadata["inputs"]}
-    samples = (np.random.default_rng(0).normal(size=(50, sum(sizes.values()))) * np.geomspace(0.01, 3, 50)[:, None]).round(5)
+    samples = (
+        np.random.default_rng(0).normal(size=(50, sum(sizes.values()))) * np.geomspace(0.01, 3, 50)[:, None]
+    ).round(5)
     host, expected = CompiledController(folder, metadata), []
     for sample in samples:
         readings = dict(zip(sizes, np.split(sample, np.cumsum(list(sizes.values()))), strict=False))
@@ -34,7 +36,16 @@ def measure(folder: Path) -> dict[str, float]:
         rows = ",\n".join("{" + ", ".join(map(str, sample)) + "}" for sample in samples)
         Path(scratch, "samples.h").write_text(f"static const float samples[][{samples.shape[1]}] = {{{rows}}};\n")
         source, main = (folder / "controller.c").absolute(), Path(__file__).with_name("main.c").absolute()
-        run(*GCC, "--specs=rdimon.specs", "-Wl,--section-start=.vectors=0", "-I.", f"-I{source.parent}", main, source, "-lm")
+        run(
+            *GCC,
+            "--specs=rdimon.specs",
+            "-Wl,--section-start=.vectors=0",
+            "-I.",
+            f"-I{source.parent}",
+            main,
+            source,
+            "-lm",
+        )
         table = np.loadtxt(run(*QEMU, "-kernel", "a.out").splitlines())
         run(*GCC, "--specs=nano.specs", "-nostartfiles", "-Wl,-e,controller_step", source, "-lm", "-o", "alone.elf")
         text, data, bss = map(int, run("arm-none-eabi-size", "alone.elf").splitlines()[1].split()[:3])

@@ -29,7 +29,9 @@ def or_deploy(usual: Any, deploy: Any) -> PresetCfg:
 
 def esser_ppo() -> DecisionPpoCfg:
     """Tables 4.3 and A.1: at 4096 environments and 48 steps, six minibatches of 32,768."""
-    return DecisionPpoCfg(num_learning_epochs=5, num_mini_batches=6, learning_rate=5e-4, desired_kl=0.008, entropy_coef=0.0)
+    return DecisionPpoCfg(
+        num_learning_epochs=5, num_mini_batches=6, learning_rate=5e-4, desired_kl=0.008, entropy_coef=0.0
+    )
 
 
 def ground_contact(friction: tuple[float, float], restitution: tuple[float, float]) -> EventTermCfg:

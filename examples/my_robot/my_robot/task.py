@@ -25,7 +25,9 @@ class SceneCfg(InteractiveSceneCfg):
         prim_path="{ENV_REGEX_NS}/Robot",
         spawn=UsdFileCfg(usd_path=str(Path(__file__).with_name("arm.usda"))),
         init_state=ArticulationCfg.InitialStateCfg(pos=(0.0, 0.0, 0.7)),
-        actuators={"motors": ImplicitActuatorCfg(joint_names_expr=[".*"], stiffness=4.0, damping=0.4, joint_effort_limit=6.0)},
+        actuators={
+            "motors": ImplicitActuatorCfg(joint_names_expr=[".*"], stiffness=4.0, damping=0.4, joint_effort_limit=6.0)
+        },
     )
 
 

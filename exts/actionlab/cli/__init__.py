@@ -47,6 +47,18 @@ def _parser() -> argparse.ArgumentParser:
     add("policy", metavar="POLICY", help=POLICY)
     add("--out", type=Path, required=True, metavar="DIR")
 
+    add = command("study", commands.study).add_argument
+    add("name", metavar="NAME_OR_YAML", help="a study file, or the name of a shipped one")
+    add("--out", type=Path, required=True, metavar="DIR", help="give the same folder again to resume")
+    add("--quick", action="store_true", help="use the file's `quick` size")
+    add("--address", help="a Ray cluster to join (default: start one on this machine's loopback)")
+
+    add = command("explore", commands.explore).add_argument
+    add("--task", required=True, metavar="ID")
+    add("--report", type=Path, required=True, metavar="FILE")
+    add("--space", action="append", dest="spaces", metavar="NAME", help="may be repeated (default: three of them)")
+    add("args", nargs="*", metavar="OVERRIDE", help="presets and overrides, as for training")
+
     add = command("sysid", commands.sysid).add_argument
     add("log", type=Path, metavar="LOG.csv")
     add("--out", type=Path, required=True, metavar="DIR")

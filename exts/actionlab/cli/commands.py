@@ -1,5 +1,6 @@
 """One function per command. Each checks what it can before it loads the simulator."""
 
+import importlib.util
 from pathlib import Path
 
 from ..errors import UserError
@@ -61,6 +62,29 @@ def export(policy: str, out: Path) -> None:
     print(f"On recorded states they match the policy to {max(differences.values()):.1e} of the limits.")
     if "controller.c" not in differences:
         print("controller.c was not checked, because there is no `cc` on the PATH.")
+
+
+def study(name: str, out: Path, quick: bool, address: str | None) -> None:
+    """Train and evaluate a grid or a search, and write results.csv and report.html."""
+    if not (importlib.util.find_spec("ray") and importlib.util.find_spec("optuna")):
+        raise UserError("Studies need Ray and Optuna. Install actionlab with its `study` extra.")
+    from ..studies.spec import read_study
+
+    plan = read_study(name, quick)
+
+    from ..studies.run import run_study
+
+    run_study(plan, out, address)
+
+
+def explore(task: str, report: Path, spaces: list[str] | None, args: list[str]) -> None:
+    """Show what a random policy does in several action spaces."""
+    require_writable(report)
+
+    from ..evaluation.explore import explore
+
+    write_whole(report, explore(task, spaces or ["position", "velocity", "torque"], args))
+    print(f"Wrote {report}.")
 
 
 def sysid(log: Path, out: Path, robot: Path | None) -> None:

@@ -26,7 +26,9 @@ class Panel:
         self._samples: deque[tuple[float, ...]] = deque()
 
         def plot(title: str, *lines: tuple[str, str, bool]) -> viser.GuiUplotHandle:
-            series = [{"label": label, "stroke": color, "dash": (5, 4) if dashed else ()} for label, color, dashed in lines]
+            series = [
+                {"label": label, "stroke": color, "dash": (5, 4) if dashed else ()} for label, color, dashed in lines
+            ]
             data = (np.zeros(1),) * (1 + len(lines))
             scales = {"x": {"time": False}}
             return gui.add_uplot(data, ({"label": "s"}, *series), title=title, scales=scales, height=150)

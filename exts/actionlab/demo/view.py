@@ -29,7 +29,9 @@ class View:
                 owners = [a for a in assets if name in a.body_names and f"/{a.cfg.prim_path.split('/')[-1]}" in path]
                 self._bodies += [(frame, asset, asset.body_names.index(name)) for asset in owners[:1]]
             shown = tuple(round(255 * channel ** (1 / 1.4)) for channel in color)
-            server.scene.add_mesh_simple(f"{frames[path]}/mesh{index}", mesh.vertices, mesh.faces, color=shown, flat_shading=True)
+            server.scene.add_mesh_simple(
+                f"{frames[path]}/mesh{index}", mesh.vertices, mesh.faces, color=shown, flat_shading=True
+            )
         target, eye = framing(self._main)
         for camera in (server.initial_camera, *(client.camera for client in server.get_clients().values())):
             camera.position, camera.look_at = 0.7 * np.array(eye), target

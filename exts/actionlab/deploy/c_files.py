@@ -47,4 +47,7 @@ _TEMPLATES.filters |= {
 
 def to_c(spec: Spec) -> dict[str, str]:
     """The text of ``controller.h`` and ``controller.c``."""
-    return {name: _TEMPLATES.get_template(f"{name}.j2").render(spec=spec, format=FORMAT) for name in ("controller.h", "controller.c")}
+    return {
+        name: _TEMPLATES.get_template(f"{name}.j2").render(spec=spec, format=FORMAT)
+        for name in ("controller.h", "controller.c")
+    }

@@ -30,7 +30,12 @@ class CompiledController:
             self.library = ctypes.CDLL(str(library))
         self._inputs = [reading["name"] for reading in metadata["inputs"]]
         joints = len(metadata["joint_names"])
-        arrays = {"action": len(metadata["action_limits"]), "features": metadata["features"], "h": joints, "forward": joints}
+        arrays = {
+            "action": len(metadata["action_limits"]),
+            "features": metadata["features"],
+            "h": joints,
+            "forward": joints,
+        }
         fields = [("step", "u8"), ("hold", "i4"), ("valid", "i4"), *((name, "f4", (n,)) for name, n in arrays.items())]
         self.state = np.zeros((), np.dtype(fields, align=True))
         self._address = ctypes.c_void_p(self.state.ctypes.data)

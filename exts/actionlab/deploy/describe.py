@@ -131,7 +131,9 @@ class Description:
             for step in range(steps):
                 for (source, offset), scale in zip(sources, scales, strict=True):
                     newer = len(self.spec.features) + len(sources) if step < steps - 1 else -1
-                    feature = Feature(source or ("time", 0), offset, *bounds, scale=scale if source else 0.0, newer=newer)
+                    feature = Feature(
+                        source or ("time", 0), offset, *bounds, scale=scale if source else 0.0, newer=newer
+                    )
                     self.spec.features.append(feature)
 
     def _sources(self, name: str, term: Any) -> _Sources:

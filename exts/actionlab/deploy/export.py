@@ -41,7 +41,10 @@ class _Sample:
 def export(run: Run, folder: Path) -> dict[str, float]:
     """Writes the three files, and returns the largest relative difference from torch of each one checked."""
     controller, samples, worst = _record(run)
-    files: dict[str, str | bytes] = {"policy.onnx": (model := to_onnx(controller)), **(sources := to_c(controller.spec))}
+    files: dict[str, str | bytes] = {
+        "policy.onnx": (model := to_onnx(controller)),
+        **(sources := to_c(controller.spec)),
+    }
     samples += [_Sample({k: v * _EXAGGERATION for k, v in sample.readings.items()}, sample.state) for sample in samples]
     expected = [controller(*sample.readings.values(), sample.state) for sample in samples]
     differences = {"controller": worst, "policy.onnx": _compare(controller, expected, _run_onnx(model, samples))}

@@ -41,7 +41,13 @@ class Episodes:
         }
 
     def add(
-        self, reward: Tensor, decided: Tensor, fell: Tensor, done: Tensor, means: dict[str, Tensor], goals: dict[str, Tensor]
+        self,
+        reward: Tensor,
+        decided: Tensor,
+        fell: Tensor,
+        done: Tensor,
+        means: dict[str, Tensor],
+        goals: dict[str, Tensor],
     ) -> None:
         """Counts one control step. ``means`` are averaged over the steps lived, and ``goals`` count if ever true."""
         one = torch.ones_like(reward)

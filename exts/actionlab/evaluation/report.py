@@ -67,7 +67,9 @@ def _torques(page: Page, results: list[Result]) -> None:
 
 
 def _rates(page: Page, results: list[Result]) -> None:
-    caption = "Decisions per second over all episodes, the holds chosen, and the mean change of action per control step."
+    caption = (
+        "Decisions per second over all episodes, the holds chosen, and the mean change of action per control step."
+    )
     rate, holds, jitter = page.plots(caption, 1, 3, height=2.6, width_ratios=(2, 1, 1))[0]
     for index, result in enumerate(results):
         window = max(1, round(_RATE_WINDOW / result.dt), *result.holds)

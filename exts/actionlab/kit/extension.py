@@ -1,7 +1,5 @@
 """The extension's window."""
 
-# pyright: reportMissingImports=false
-
 from collections.abc import Callable
 from pathlib import Path
 
@@ -27,7 +25,9 @@ class ActionLabExtension(omni.ext.IExt):
                 presets, checkpoint = self._field("Presets"), self._field("Checkpoint")
                 with ui.HStack(spacing=6):
                     self._button("Train", lambda: self._launcher.start(launcher.command("train", task(), presets())))
-                    self._button("Play", lambda: self._launcher.start(launcher.command("play", task(), "", checkpoint())))
+                    self._button(
+                        "Play", lambda: self._launcher.start(launcher.command("play", task(), "", checkpoint()))
+                    )
                     self._button("Stop", self._launcher.stop)
             else:
                 print(f"[actionlab] {missing}")

@@ -22,7 +22,7 @@ def missing_requirements() -> str | None:
     missing = [name for name in ("isaaclab", "rsl_rl", "numba") if importlib.util.find_spec(name) is None]
     if not missing:
         return None
-    return f"Training needs Isaac Lab 3.0 ({', '.join(missing)} not found). With Isaac Sim's Python, run: pip install {ROOT}"
+    return f"Training needs Isaac Lab 3.0 (no {missing[0]} found). With Isaac Sim's Python, run: pip install {ROOT}"
 
 
 def add_robot(stage: Any, name: str) -> str:
@@ -46,11 +46,19 @@ def command(action: str, task: str, presets: str = "", checkpoint: str = "") -> 
         raise unknown("task", task, installed_tasks())
     if action == "play" and not Path(checkpoint.strip()).expanduser().is_file():
         raise UserError(f"There is no checkpoint at '{checkpoint}'. Give the path of a model_N.pt.")
-    python = sys.executable if Path(sys.executable).name.startswith("python") else str(Path(sys.prefix, "bin", "python3"))
+    python = (
+        sys.executable if Path(sys.executable).name.startswith("python") else str(Path(sys.prefix, "bin", "python3"))
+    )
     words = [python, "-m", "isaaclab", action, "--task", task, "--rl_library", "rsl_rl"]
     words += ["--external_callback", "actionlab_tasks.register_tasks"]
     if action == "play":
-        return [*words, f"--checkpoint={Path(checkpoint.strip()).expanduser().absolute()}", "--viz", "kit", "--real-time"]
+        return [
+            *words,
+            f"--checkpoint={Path(checkpoint.strip()).expanduser().absolute()}",
+            "--viz",
+            "kit",
+            "--real-time",
+        ]
     names = presets.replace(",", " ").split()
     return words + [f"presets={','.join(names)}"] * bool(names)
 

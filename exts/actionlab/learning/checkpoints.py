@@ -69,6 +69,8 @@ class Checkpoints:
         actor = saved["actor_state_dict"]
         if self._task.folder is not None:
             actor = with_inputs(actor, own["record"]["inputs"], learner.actor, learner.layouts["actor"])
+        elif (inputs := own["record"]["inputs"]) != self.record["inputs"]:
+            raise UserError(f"The checkpoint's policy reads {inputs}, but the task gives {self.record['inputs']}.")
         actor = with_holds(actor, learner.actor)
         if actor is not saved["actor_state_dict"]:
             saved, parts = saved | {"actor_state_dict": actor}, parts | {"optimizer": False}
@@ -100,7 +102,7 @@ class Checkpoints:
             if now.get(key) != value:
                 raise UserError(
                     f"The checkpoint was trained with {key} = {value}, and this run has {now.get(key)}. Repeat its "
-                    f"arguments ({shlex.join(theirs['args']) or 'it had none'}), or convert it with `actionlab transfer`."
+                    f"arguments ({shlex.join(theirs['args']) or 'it had none'})."
                 )
 
     def _curriculum(self) -> dict[str, Any]:

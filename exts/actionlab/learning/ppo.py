@@ -134,7 +134,9 @@ class DecisionPPO(PPO):
         for symmetry in self.symmetries:
             symmetry.tie_weights()
         if not self.is_finite():
-            raise SystemExit(f"Error: the update made a weight non-finite (losses: {losses}). Check the reward's scale.")
+            raise SystemExit(
+                f"Error: the update made a weight non-finite (losses: {losses}). Check the reward's scale."
+            )
         self.iteration += 1
         self._anneal(self.iteration / self.schedule_length)
         return losses
@@ -205,7 +207,9 @@ class DecisionPPO(PPO):
         counts = self.storage.distribution_params[2][0].argmax(1).bincount(minlength=self.hold.choices).float()
         if self.is_multi_gpu:
             torch.distributed.all_reduce(counts)
-        shares = {self.hold.cfg.min_steps + choice: share for choice, share in enumerate((counts / counts.sum()).tolist())}
+        shares = {
+            self.hold.cfg.min_steps + choice: share for choice, share in enumerate((counts / counts.sum()).tolist())
+        }
         self._log |= {f"Holds/{steps}": share for steps, share in shares.items()}
         if self.dual is not None:  # on the likeliest holds, which are those that a deployed policy takes
             self.hold.switch_cost = self.dual.update(1 / (step_dt * sum(n * share for n, share in shares.items())))

@@ -41,6 +41,10 @@ def layout_of(task: TaskEnv, groups: list[str]) -> Layout:
     ]
 
 
+def steps_per_iteration(configured: int, reference_dt: float | None, step_dt: float) -> int:
+    return configured if reference_dt is None else max(1, round(configured * reference_dt / step_dt))
+
+
 def fit_to_task(cfg: dict[str, Any], task: TaskEnv) -> dict[str, Any]:
     """Edits the runner's ``cfg`` into one that rsl_rl's PPO takes, and returns the settings that only we know."""
     if task.trained_agent_cfg is not None:
@@ -56,7 +60,7 @@ def fit_to_task(cfg: dict[str, Any], task: TaskEnv) -> dict[str, Any]:
         ratio = env.step_dt / options["reference_dt"]
         algorithm["gamma"] **= ratio
         algorithm["lam"] **= ratio if hold is None else 1.0
-        cfg["num_steps_per_env"] = max(1, round(cfg["num_steps_per_env"] / ratio))
+    cfg["num_steps_per_env"] = steps_per_iteration(cfg["num_steps_per_env"], options["reference_dt"], env.step_dt)
     if hold is None:
         return options
     certain = env.num_envs * (cfg["num_steps_per_env"] // hold.cfg.max_steps)
@@ -83,7 +87,9 @@ def add_structure(learner: DecisionPPO, options: dict[str, Any]) -> list[Symmetr
         if options["input_mix"]:
             if not model.obs_normalization:
                 raise UserError(f"agent.algorithm.input_mix needs agent.{name}.obs_normalization=True.")
-            model.obs_normalizer = MixedNormalization(mix_matrix(layout, options["input_mix"], terms)).to(learner.device)
+            model.obs_normalizer = MixedNormalization(mix_matrix(layout, options["input_mix"], terms)).to(
+                learner.device
+            )
         if options["mirrors"]:
             actions = model.distribution.output_dim if name == "actor" else 0
             symmetries.append(Symmetry(model, layout, options["mirrors"], actions))

@@ -10,7 +10,9 @@ class Surprises:
 
     def __init__(self, env: ManagerBasedRLEnv) -> None:
         self._env = env
-        self._counters = [env.command_manager.get_term(name).command_counter for name in env.command_manager.active_terms]
+        self._counters = [
+            env.command_manager.get_term(name).command_counter for name in env.command_manager.active_terms
+        ]
         self._draws = self._count()
 
     def since_last_call(self) -> Tensor:

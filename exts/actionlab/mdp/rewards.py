@@ -30,11 +30,21 @@ def tracking_exp(env: ManagerBasedRLEnv, linear: float, yaw: float, sigma: float
     return linear * torch.exp(-linear_error.square() / sigma) + yaw * torch.exp(-yaw_error.square() / sigma)
 
 
-def tracking_sharp(env: ManagerBasedRLEnv, slopes: tuple[float, float], peaks: tuple[float, float] = (0.0, 0.0), width: float = 0.1) -> Tensor:
+def tracking_sharp(
+    env: ManagerBasedRLEnv, slopes: tuple[float, float], peaks: tuple[float, float] = (0.0, 0.0), width: float = 0.1
+) -> Tensor:
     """For each error, -slope·error + peak·exp(-error/width). It still pays for precision where a square is flat."""
     terms = zip(velocity_errors(env), slopes, peaks, strict=True)
     linear, yaw = (peak * torch.exp(-error / width) - slope * error for error, slope, peak in terms)
     return linear + yaw
+
+
+def fall(env: ManagerBasedRLEnv) -> Tensor:
+    """Its weight is paid once, whatever the control step, when an episode ends before its time.
+
+    A bonus for living would do the same, but it lifts every value far above the differences that the critic must find.
+    """
+    return env.termination_manager.terminated / env.step_dt
 
 
 def torque_change_l2(env: ManagerBasedRLEnv, action_name: str = "joints") -> Tensor:

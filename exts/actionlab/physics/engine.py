@@ -21,7 +21,11 @@ from ..actions.law import MOTOR_FIELDS
 from ..actions.scalar_law import motor_torque
 
 binding.load_library_permanently(str(next(Path(mujoco.__file__).parent.glob("*mujoco.*[0-9l]*"))))
-config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # torch's own threads, which would otherwise spin beside us
+config.THREADING_LAYER_PRIORITY = [
+    "omp",
+    "tbb",
+    "workqueue",
+]  # torch's own threads, which would otherwise spin beside us
 _torch_threads = torch.get_num_threads()
 set_num_threads(min(_torch_threads, config.NUMBA_NUM_THREADS))
 torch.set_num_threads(_torch_threads)  # starting Numba's pool resets the count that the two share
@@ -130,7 +134,9 @@ def _drive(motors: np.ndarray, env: int, substep: int, thread: np.ndarray, sizes
 
 
 @njit
-def _read_contacts(thread: np.ndarray, layout: tuple, geom_body: np.ndarray, out: np.ndarray, wrench: np.ndarray) -> int:
+def _read_contacts(
+    thread: np.ndarray, layout: tuple, geom_body: np.ndarray, out: np.ndarray, wrench: np.ndarray
+) -> int:
     """Fills rows of (2 geoms, normal, force on the first geom, the point in each body's frame); returns the count."""
     model, data = thread[0], thread[1]
     first = carray(_pointer(data + layout[1]), 1, np.int64)[0]

@@ -72,7 +72,9 @@ class SolverMuJoCoCpu(SolverMuJoCo):
         names = ("rigid_contact_shape0", "rigid_contact_shape1", "rigid_contact_normal", "force")
         out = tuple(getattr(contacts, n).numpy() for n in (*names, "rigid_contact_point0", "rigid_contact_point1"))
         shapes = self.mjc_geom_to_newton_shape.numpy()
-        contacts.rigid_contact_count.numpy()[0] = engine.pack_contacts(self._contacts, self._contact_counts, shapes, out)
+        contacts.rigid_contact_count.numpy()[0] = engine.pack_contacts(
+            self._contacts, self._contact_counts, shapes, out
+        )
 
     def _mujoco_warp_step(self) -> None:
         model, accelerations = self.mj_model, bool(self.mjw_model.sensor_rne_postconstraint)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 from scipy import ndimage
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, minimize_scalar
 
 from ..actions.law import SPEED_FADE, UNLIMITED
 from ..actions.scalar_law import motor_torque
@@ -53,7 +53,9 @@ class Motor:
         """The currents that the log's commands would give at its speeds, [sides, rows]."""
         figures = (self.response_time, self.limit, self.speed_limit, self.ramp)
         sent = _sent_before(log["time"], self.delay)
-        return np.stack([_simulate(log["time"], _at(log[f"{s}_command"], sent), log[f"{s}_speed"], *figures) for s in SIDES])
+        return np.stack(
+            [_simulate(log["time"], _at(log[f"{s}_command"], sent), log[f"{s}_speed"], *figures) for s in SIDES]
+        )
 
 
 def _sent_before(time: np.ndarray, delay: float) -> np.ndarray:
@@ -66,7 +68,9 @@ def _at(command: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True)
-def _simulate(time: np.ndarray, command: np.ndarray, speed: np.ndarray, lag: float, limit: float, top: float, ramp: float) -> np.ndarray:
+def _simulate(
+    time: np.ndarray, command: np.ndarray, speed: np.ndarray, lag: float, limit: float, top: float, ramp: float
+) -> np.ndarray:
     current = np.zeros(len(time))
     row = np.array([0.0, 0.0, 0.0, 1.0, limit, limit / SPEED_FADE, top, 1.0, 0.0])
     for k in range(len(time) - 1):
@@ -96,29 +100,35 @@ def _standard_errors(result: object) -> np.ndarray:
     return np.sqrt(np.diag(np.linalg.pinv(jacobian.T @ jacobian)) * np.mean(residuals**2))
 
 
-def _fit_delay(log: Log, dt: float) -> tuple[float, float]:
-    """The delay and the response time that best predict each current from the one before."""
-    rows = np.argsort(-np.abs(np.diff(log["left_current"])), kind="stable")[:50_000]
-    before, after = (np.concatenate([log[f"{side}_current"][rows + k] for side in SIDES]) for k in (0, 1))
+def _fit_delay(log: Log, dt: float, limits: list[float]) -> tuple[float, float]:
+    """The delay, and a first response time, from the liveliest part of the log."""
+    peak = int(np.abs(np.diff(log["left_current"])).argmax())
+    part = {name: values[max(0, peak - 5000) : peak + 5000] for name, values in log.items()}
     fits = []
     for delay in np.arange(0, _LONGEST_DELAY, dt):
-        sent = np.searchsorted(log["time"], log["time"][rows] - delay + dt / 2) - 1
-        gap = np.concatenate([_at(log[f"{side}_command"], sent) for side in SIDES]) - before
-        moving = np.abs(gap) >= np.quantile(np.abs(gap), 0.7)
-        response = np.clip(np.median((after - before)[moving] / np.where(gap == 0, 1, gap)[moving]), 0.01, 0.999)
-        fits.append((np.abs(after - before - response * gap).mean(), delay, -dt / math.log(1 - response)))
+        command = _at(part["left_command"], _sent_before(part["time"], delay))
+
+        def error(lag: float, command: np.ndarray = command) -> float:
+            return np.abs(
+                _simulate(part["time"], command, part["left_speed"], lag, *limits) - part["left_current"]
+            ).mean()
+
+        best = minimize_scalar(error, bounds=(dt / 10, _LONGEST_DELAY), options={"xatol": dt / 50})
+        fits.append((best.fun, delay, best.x))
     return min(fits)[1:]
 
 
-def fit_motor(log: Log, prior: Motor) -> tuple[Motor, dict[str, Estimate]]:
-    """The motor, and an estimate of each of its fields. Those that the log cannot determine keep the prior's value."""
+def fit_motor(log: Log) -> dict[str, Estimate]:
+    """An estimate of each field of :class:`Motor`."""
+    fields = list(Motor.__dataclass_fields__)
     measured, commands, speeds = (np.stack([log[f"{s}_{n}"] for s in SIDES]) for n in ("current", "command", "speed"))
     dt = float(np.median(np.diff(log["time"])))
     if (np.abs(np.diff(commands)) > 0).sum() < 5 * _EVIDENCE:
-        return prior, dict.fromkeys(vars(prior), Estimate(note="needs a drive with changing commands"))
-    delay, lag = _fit_delay(log, dt)
-    ramp = np.abs(np.diff(measured) / np.diff(log["time"])).max()
-    start = np.array([lag, 0.99 * np.abs(measured).max(), 0.99 * np.abs(speeds).max(), 0.97 * ramp]).clip(1e-6)
+        return dict.fromkeys(fields, Estimate(note="needs a drive with changing commands"))
+    ramp = np.abs(np.diff(measured)).max() / dt
+    limits = [max(0.99 * float(most), 1e-6) for most in (np.abs(measured).max(), np.abs(speeds).max(), ramp)]
+    delay, lag = _fit_delay(log, dt, [limits[0], UNLIMITED, limits[2]])
+    start = np.array([lag, *limits])
     rows = _telling_rows(measured, speeds)
 
     def residuals(values: np.ndarray) -> np.ndarray:
@@ -129,7 +139,12 @@ def fit_motor(log: Log, prior: Motor) -> tuple[Motor, dict[str, Estimate]]:
     first = least_squares(residuals, start, x_scale=start, bounds=(0, np.inf), loss="soft_l1", f_scale=0.1, max_nfev=20)
     error = np.abs(residuals(first.x))
     noise = 1.5 * np.median(error) + 1e-4
-    found = np.array([(np.abs(residuals(np.where(np.arange(4) == i, absent, first.x))) - error > 10 * noise).sum() for i in range(4)])
+    if error.mean() > 0.25 * np.abs(measured[:, rows]).mean():
+        lacking = Estimate(note="the currents do not follow the commands; check their signs and units")
+        return dict.fromkeys(fields, lacking)
+    found = np.array(
+        [(np.abs(residuals(np.where(np.arange(4) == i, absent, first.x))) - error > 10 * noise).sum() for i in range(4)]
+    )
     seen = (found >= _EVIDENCE) | (np.arange(4) == 0)
 
     def complete(values: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -138,16 +153,27 @@ def fit_motor(log: Log, prior: Motor) -> tuple[Motor, dict[str, Estimate]]:
         return whole
 
     final = least_squares(
-        lambda values: residuals(complete(values, absent)), first.x[seen], x_scale=start[seen], bounds=(0, np.inf), loss="soft_l1", f_scale=3 * noise, max_nfev=10
+        lambda values: residuals(complete(values, absent)),
+        first.x[seen],
+        x_scale=start[seen],
+        bounds=(0, np.inf),
+        loss="soft_l1",
+        f_scale=3 * noise,
+        max_nfev=10,
     )
-    values = complete(final.x, np.array(list(vars(prior).values())[1:]))
+    values = complete(final.x, absent)
     values[0] *= values[0] > dt / 5  # faster than this, a lag leaves no trace between two samples
     errors = complete(_standard_errors(final), np.zeros(4))
-    notes = ("", "needs commands beyond the limit", "needs a wheel driven to its top speed", "needs larger steps of command")
+    notes = (
+        "",
+        "needs commands beyond the limit",
+        "needs a wheel driven to its top speed",
+        "needs larger steps of command",
+    )
     estimates = {"delay": Estimate(float(delay), dt / math.sqrt(12))}
-    for name, value, stderr, known, note in zip(list(vars(prior))[1:], values, errors, seen, notes, strict=True):
+    for name, value, stderr, known, note in zip(fields[1:], values, errors, seen, notes, strict=True):
         estimates[name] = Estimate(float(value), float(stderr)) if known else Estimate(note=note)
-    return Motor(float(delay), *values.tolist()), estimates
+    return estimates
 
 
 def _telling_rows(currents: np.ndarray, speeds: np.ndarray) -> np.ndarray:
@@ -161,7 +187,7 @@ def momentum_balance(log: Log, figures: Figures) -> tuple[np.ndarray, np.ndarray
     """For windows of the drive: their times, the wheels' torque that the robot's change of momentum shows, and the two
     quantities that it is a sum of: the current, and minus the direction of turning. All are means over the window."""
     wheel, body, arms = figures["wheel"], figures["body"], figures["arms"]
-    radius, time = wheel["radius"], log["time"]
+    radius, time = wheel["radius"] - wheel["tyre_sink"] / 2, log["time"]
     mass = body["mass"] + arms["mass"] + 2 * (wheel["mass"] + wheel["spin_inertia"] / radius**2)
     moment = body["mass"] * body["com_height"] + arms["mass"] * (figures["shoulder"]["height"] - arms["com_distance"])
     speed = (log["left_speed"] + log["right_speed"]) / 2
@@ -173,7 +199,9 @@ def momentum_balance(log: Log, figures: Figures) -> tuple[np.ndarray, np.ndarray
         return np.cumsum(values * np.diff(time, prepend=time[0]))
 
     directions = sum(np.sign(log[f"{side}_speed"]) for side in SIDES)
-    totals = np.stack([impulse - summed(turning), summed(log["left_current"] + log["right_current"]), -summed(directions)])
+    totals = np.stack(
+        [impulse - summed(turning), summed(log["left_current"] + log["right_current"]), -summed(directions)]
+    )
     ends = np.unique(np.searchsorted(time, np.arange(time[0], time[-1], _WINDOW / 5)))
     first, last = ends[:-5], ends[5:]
     means = (totals[:, last] - totals[:, first]) / (time[last] - time[first])

@@ -29,7 +29,12 @@ class Identified:
 
     def rows(self) -> list[tuple[str, str]]:
         return [
-            (name, f"not determined: {e.note}" if e.value is None else f"{e.value:.4g} ± {e.stderr:.1g} {_UNITS.get(name, '')}")
+            (
+                name,
+                f"not determined: {e.note}"
+                if e.value is None
+                else f"{e.value:.4g} ± {e.stderr:.1g} {_UNITS.get(name, '')}",
+            )
             for name, e in self.estimates.items()
         ]
 
@@ -37,7 +42,7 @@ class Identified:
         unknown = [name for name, estimate in self.estimates.items() if estimate.value is None]
         head = "# Written by actionlab sysid. Train with env.robot_file=THIS_FILE.\n"
         head += "".join(f"# Not determined by the log, so left as it was: {name}\n" for name in unknown)
-        return head + yaml.safe_dump(self.after, sort_keys=False, default_flow_style=None)
+        return head + yaml.safe_dump(self.after, sort_keys=False)
 
     def report(self, source: str) -> str:
         page = Page(f"System identification: {source}")
@@ -46,13 +51,18 @@ class Identified:
         page.heading("Logged against simulated response")
         time = self.log["time"]
         peak = int(np.abs(self.log["left_current"]).argmax())
-        spans = (slice(None, None, 1 + len(time) // _PLOTTED), slice(*np.searchsorted(time, time[peak] + np.array([-0.3, 0.4]))))
+        spans = (
+            slice(None, None, 1 + len(time) // _PLOTTED),
+            slice(*np.searchsorted(time, time[peak] + np.array([-0.3, 0.4]))),
+        )
         caption = (
             "Top and middle: the left motor's current, and the model's answer to the logged commands, over the log and "
             "around its peak. Bottom: the wheels' torque that the robot's motion shows, and the model's."
         )
         columns = page.plots(caption, 3, 2, sharey="row").T
-        for axes, figures, title in zip(columns, (self.before, self.after), ("Before the fit", "After the fit"), strict=True):
+        for axes, figures, title in zip(
+            columns, (self.before, self.after), ("Before the fit", "After the fit"), strict=True
+        ):
             simulated = Motor.of(figures).currents(self.log)
             for plot, span in zip(axes, spans, strict=False):
                 plot.plot(time[span], self.log["left_current"][span], color="0.6", linewidth=2, label="logged")
@@ -61,7 +71,9 @@ class Identified:
             currents = {"left_current": simulated[0], "right_current": simulated[1]}
             ends, torque, parts = (v[:: 1 + len(v) // _PLOTTED] for v in momentum_balance(self.log | currents, figures))
             axes[2].plot(ends, torque, ".", color="0.6")
-            axes[2].plot(ends, parts @ [figures["motor"][name] for name in ("torque_constant", "friction")], ".", markersize=2)
+            axes[2].plot(
+                ends, parts @ [figures["motor"][name] for name in ("torque_constant", "friction")], ".", markersize=2
+            )
             axes[2].set(xlabel="time [s]", ylabel="torque [N m]")
             error = math.sqrt(np.mean((simulated[0] - self.log["left_current"]) ** 2))
             axes[0].set_title(f"{title}: {error:.3g} A root mean square error")
@@ -77,7 +89,7 @@ def identify(log: Log, figures: Figures) -> Identified:
         if offset.value is not None:
             after["sensors"][name] = [_rounded(offset.value), _rounded(noise.value or 0.0)]
             log[name] = log[name] - offset.value
-    motor = fit_motor(log, Motor.of(figures))[1] | fit_drive_train(log, figures)
+    motor = fit_motor(log) | fit_drive_train(log, figures)
     constant = motor["torque_constant"]
     for name, current in (("torque_limit", motor.pop("limit")), ("ramp", motor["ramp"])):
         if current.value is not None and constant.value is not None:

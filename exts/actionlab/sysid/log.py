@@ -16,8 +16,11 @@ from ..files import require_size
 
 SIDES = ("left", "right")
 UNITS = {"time": "s", "pitch": "rad", "pitch_rate": "rad/s", "yaw_rate": "rad/s"}
-UNITS |= {f"{side}_{name}": unit for side in SIDES for name, unit in (("command", "nm"), ("current", "a"), ("speed", "rad/s"))}
+UNITS |= {
+    f"{side}_{name}": unit for side in SIDES for name, unit in (("command", "nm"), ("current", "a"), ("speed", "rad/s"))
+}
 MAX_BYTES = 500_000_000
+_GROUPED = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
 _HEADER_WITHIN, _CHUNK = 100, 20_000
 
 Log = dict[str, np.ndarray]
@@ -34,6 +37,8 @@ def read_log(path: Path) -> Log:
                 chunks.append(_numbers(path, chunk, places, marks))
         except csv.Error as error:
             raise UserError(f"{path} is not a table: {error}.") from None
+    if len(marks) == 2 and (row := max(marks.values())):
+        raise UserError(f"{path}, row {row}: the numbers mix points and commas. Save it without thousands separators.")
     if sum(map(len, chunks)) < 2:
         raise UserError(f"{path} has no rows of data below its header.")
     row_numbers, *columns = np.concatenate(chunks).T
@@ -54,7 +59,10 @@ def _find_header(path: Path, file: IO[str]) -> tuple[int, str, list[int], int]:
     best: tuple[int, list[str]] = (0, [])
     for row, line in enumerate(itertools.islice(file, _HEADER_WITHIN), start=1):
         for delimiter in ",;\t":
-            cells = [_name_and_unit(cell) for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+            cells = [
+                _name_and_unit(cell)
+                for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            ]
             names = [name for name, _ in cells]
             best = max(best, (row, names), key=lambda candidate: len(UNITS.keys() & candidate[1]))
             if not UNITS.keys() <= set(names):
@@ -67,29 +75,42 @@ def _find_header(path: Path, file: IO[str]) -> tuple[int, str, list[int], int]:
             return row, delimiter, [names.index(name) for name in UNITS], len(names)
     missing = ", ".join(name for name in UNITS if name not in best[1])
     if best[0] == 0:
-        raise UserError(f"{path} has no header in its first {_HEADER_WITHIN} rows. It must be UTF-8 text with: {missing}.")
+        raise UserError(
+            f"{path} has no header in its first {_HEADER_WITHIN} rows. It must be UTF-8 text with: {missing}."
+        )
     raise UserError(f"{path}, row {best[0]}: the header lacks {missing}.")
 
 
-def _data_rows(path: Path, file: IO[str], delimiter: str, above: int, width: int, last: int) -> Iterator[tuple[int, list[str]]]:
+def _data_rows(
+    path: Path, file: IO[str], delimiter: str, above: int, width: int, last: int
+) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
         if not (cells and cells[0].strip()) and not "".join(cells).strip():
             continue
         if len(cells) <= last or (len(cells) > width and "".join(cells[width:]).strip()):
-            hint = " Decimal commas need semicolons or tabs between the columns." * (delimiter == "," and len(cells) > width)
-            raise UserError(f"{path}, row {above + reader.line_num}: {len(cells)} cells under a header of {width}.{hint}")
+            hint = " Decimal commas need semicolons or tabs between the columns." * (
+                delimiter == "," and len(cells) > width
+            )
+            raise UserError(
+                f"{path}, row {above + reader.line_num}: {len(cells)} cells under a header of {width}.{hint}"
+            )
         yield above + reader.line_num, cells
 
 
 def _numbers(path: Path, rows: list[tuple[int, list[str]]], places: list[int], marks: dict[str, int]) -> np.ndarray:
-    """Each row's number, then its values. ``marks`` keeps the first row on which each decimal mark was seen."""
+    """Each row's number, then its values.
+
+    ``marks`` holds 0 for a point or comma that has shown itself to be a decimal mark, and otherwise the first row on
+    which it might separate thousands.
+    """
     table = np.empty((len(rows), 1 + len(places)))
     for index, (row, cells) in enumerate(rows):
         text = "\0".join([cells[place] for place in places]).replace("\N{MINUS SIGN}", "-")
         for mark in ".,":
-            if mark in text:
-                marks.setdefault(mark, row)
+            if marks.get(mark) != 0 and mark in text:
+                decimal = any(mark in cell and not _GROUPED.fullmatch(cell) for cell in text.split("\0"))
+                marks[mark] = 0 if decimal else marks.get(mark, row)
         try:
             table[index] = row, *map(float, text.replace(",", ".").split("\0"))
         except ValueError:
@@ -98,8 +119,6 @@ def _numbers(path: Path, rows: list[tuple[int, list[str]]], places: list[int], m
         for name, place in zip(UNITS, places, strict=True):
             if not _is_number(cells[place]):
                 raise UserError(f"{path}, row {row}: '{name}' is {cells[place][:40]!r}, which is not a finite number.")
-    if len(marks) == 2:
-        raise UserError(f"{path} has a point in a number on row {marks['.']} and a comma on row {marks[',']}. Use one decimal mark, and no thousands separator.")
     return table
 
 

@@ -30,17 +30,17 @@ TRACKING_ERRORS = {
 
 def _recipe(*mirrors: dict[str, list[int]]) -> DecisionPpoCfg:
     return DecisionPpoCfg(
-            gamma=0.96,
-            lam=0.85,
-            hold_entropy=15.0,
-            schedule="fixed",
-            learning_rate=3e-3,
-            final_learning_rate=5e-5,
-            reference_dt=0.02,
-            skip_surprises=True,
-            input_mix=TRACKING_ERRORS,
-            mirrors=list(mirrors),
-        )
+        gamma=0.96,
+        lam=0.85,
+        hold_entropy=10.0,
+        schedule="fixed",
+        learning_rate=3e-3,
+        final_learning_rate=5e-5,
+        reference_dt=0.02,
+        skip_surprises=True,
+        input_mix=TRACKING_ERRORS,
+        mirrors=list(mirrors),
+    )
 
 
 @configclass

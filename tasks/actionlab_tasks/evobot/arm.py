@@ -55,7 +55,9 @@ class ArmCommand(CommandTerm):
         self._send()
 
     def _send(self) -> None:
-        self._env.scene["robot"].actuators.target_command.set_position_index(value=self._set_point, joint_ids=self._joint)
+        self._env.scene["robot"].actuators.target_command.set_position_index(
+            value=self._set_point, joint_ids=self._joint
+        )
 
     def _update_metrics(self) -> None:
         pass
@@ -89,7 +91,9 @@ def arm_mass(env: ManagerBasedRLEnv) -> Tensor:
 
 def _height(env: ManagerBasedRLEnv, along_arm: float) -> Tensor:
     robot, lean = env.cfg.robot, pitch(env)
-    return robot["wheel"]["radius"] + robot["shoulder"]["height"] * lean.cos() - along_arm * (lean + arm_angle(env)).cos()
+    return (
+        robot["wheel"]["radius"] + robot["shoulder"]["height"] * lean.cos() - along_arm * (lean + arm_angle(env)).cos()
+    )
 
 
 @reading("m", "of grab_center above level ground")
@@ -113,7 +117,9 @@ class payload(ManagerTermBase):
     def __call__(self, env: ManagerBasedRLEnv, env_ids: None, mass: tuple[float, float]) -> None:
         robot = env.scene["robot"]
         arm, data = [robot.body_names.index("arm_link")], robot.data
-        self._empty = self._empty or [v.torch[:, arm] for v in (data.body_mass, data.body_com_pose_b, data.body_inertia)]
+        self._empty = self._empty or [
+            v.torch[:, arm] for v in (data.body_mass, data.body_com_pose_b, data.body_inertia)
+        ]
         own, com, inertia = (values.clone() for values in self._empty)
         box = mass[0] + (mass[1] - mass[0]) * self._share
         apart = -env.cfg.robot["arms"]["grab_distance"] - com[..., 2]
@@ -138,7 +144,12 @@ class stages(ManagerTermBase):
         self._since = 0
 
     def __call__(
-        self, env: ManagerBasedRLEnv, env_ids: Tensor, shares: list[tuple[float, ...]], threshold: float, window_s: float
+        self,
+        env: ManagerBasedRLEnv,
+        env_ids: Tensor,
+        shares: list[tuple[float, ...]],
+        threshold: float,
+        window_s: float,
     ) -> dict[str, float]:
         if self._applied == self.stage < len(shares) - 1:
             # A robot that has just been put upright has earned nothing yet.

@@ -53,7 +53,10 @@ def simulate_log(robot_file: str | None = None, seed: int = 0) -> pd.DataFrame:
                 base.scene["robot"].write_root_velocity_to_sim_index(root_velocity=torch.zeros(1, 6, device=env.device))
             done = bool(env.step(torch.tensor([command]))[2])
     wheels = [f"{side}_{signal}" for signal in ("command", "current", "speed") for side in ("left", "right")]
-    log, random = pd.DataFrame(rows, columns=["time", "pitch", "pitch_rate", "yaw_rate", *wheels]), np.random.default_rng(seed)
+    log, random = (
+        pd.DataFrame(rows, columns=["time", "pitch", "pitch_rate", "yaw_rate", *wheels]),
+        np.random.default_rng(seed),
+    )
     for name in log.columns.intersection(list(cfg.robot["sensors"])):
         log[name] += random.normal(*cfg.robot["sensors"][name], len(log))
     return log

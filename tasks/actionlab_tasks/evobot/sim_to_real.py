@@ -96,5 +96,8 @@ GROUND = ground_contact(friction=(0.5, 1.0), restitution=(0.0, 0.5))
 MASSES = _scaled(mdp.randomize_rigid_body_mass, mass_distribution_params=(0.8, 1.2))
 GRAVITY = _scaled(mdp.randomize_physics_scene_gravity, gravity_distribution_params=((1, 1, 1), (1, 1, 1.05)))
 ARM_GAINS = _scaled(
-    mdp.randomize_actuator_gains, "arm_joint", stiffness_distribution_params=(0.5, 1.5), damping_distribution_params=(0.5, 1.5)
+    mdp.randomize_actuator_gains,
+    "arm_joint",
+    stiffness_distribution_params=(0.5, 1.5),
+    damping_distribution_params=(0.5, 1.5),
 )

@@ -30,7 +30,7 @@ from actionlab_assets.usd import cached_usd, ground_usd
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, or_deploy, or_paper
 from . import terms
 
-SWITCH_COST = 0.002
+SWITCH_COST = 0.01
 EPISODE_S = 10.0
 TRAINING_PUSH = (0.5, 0.0, 0.5)
 _PUSH = Event(func=events.push, mode="interval", interval_range_s=(2.0, 8.0), params={"limits": TRAINING_PUSH})
@@ -71,7 +71,7 @@ class ActionsCfg:
     joints = wheel_actions(
         motor=MotorCfg(delay=or_deploy((0.0, 0.0), (0.0, 0.01))), randomize=or_deploy({}, {"c.": (0.8, 1.2)})
     )
-    hold = hold_presets(SWITCH_COST)
+    hold = hold_presets(SWITCH_COST).replace(cost_factor=or_paper(terms.calm, None))
 
 
 @configclass
@@ -138,11 +138,9 @@ class PublishedRewardsCfg:
 
 @configclass
 class RecipeRewardsCfg:
-    alive = Reward(func=mdp.is_alive, weight=12.0)
-    settling = Reward(func=terms.settling, weight=1.0, params={"peak": 0.3, "width": 0.05})
-    tracking = Reward(
-        func=rewards.tracking_sharp, weight=1.0, params={"slopes": (2.0, 1.0)}
-    )
+    fall = Reward(func=rewards.fall, weight=-7.0)
+    settling = Reward(func=terms.settling, weight=1.0, params={"peak": 0.1, "width": 0.05})
+    tracking = Reward(func=rewards.tracking_sharp, weight=1.0, params={"slopes": (2.5, 1.0)})
     torque_change = Reward(func=rewards.torque_change_l2, weight=-2e-5)
 
 

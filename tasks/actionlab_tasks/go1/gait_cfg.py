@@ -18,7 +18,7 @@ from actionlab import hold_presets
 from actionlab.machine import by_device
 from actionlab.mdp import observations
 from actionlab.mdp.commands import VelocityCommandCfg
-from actionlab.mdp.rewards import joint_change_l2, power_l2, torque_change_l2, tracking_exp, tracking_sharp
+from actionlab.mdp.rewards import fall, joint_change_l2, power_l2, torque_change_l2, tracking_exp, tracking_sharp
 from actionlab_assets.go1 import GO1_CFG
 
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, or_deploy, or_paper
@@ -108,7 +108,8 @@ class PublishedRewardsCfg:
 
 @configclass
 class RecipeRewardsCfg(PublishedRewardsCfg):
-    alive = Reward(func=mdp.is_alive, weight=3.0)
+    baseline = Reward(func=mdp.is_alive, weight=-1.0)  # keeps values near zero, where bfloat16 is precise
+    fall = Reward(func=fall, weight=-3.5)
     precision = Reward(func=tracking_sharp, weight=1.0, params={"slopes": (1.0, 0.5)})
 
 

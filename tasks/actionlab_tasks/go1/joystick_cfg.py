@@ -19,7 +19,7 @@ from actionlab import hold_presets
 from actionlab.machine import by_device
 from actionlab.mdp import observations
 from actionlab.mdp.commands import VelocityCommandCfg
-from actionlab.mdp.rewards import tracking_exp, tracking_sharp
+from actionlab.mdp.rewards import fall, tracking_exp, tracking_sharp
 from actionlab_assets.go1 import GO1_CFG
 
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, or_deploy, or_paper
@@ -103,24 +103,36 @@ class ObservationsCfg:
 @configclass
 class EventsCfg:
     ground = ground_contact(friction=(0.4, 1.0), restitution=(0.0, 0.0))
-    joint_friction = at_startup(mdp.randomize_joint_parameters, friction_distribution_params=(0.9, 1.1), operation="scale")
+    joint_friction = at_startup(
+        mdp.randomize_joint_parameters, friction_distribution_params=(0.9, 1.1), operation="scale"
+    )
     armature = at_startup(mdp.randomize_joint_parameters, armature_distribution_params=(1.0, 1.05), operation="scale")
     com = at_startup(mdp.randomize_rigid_body_com, "trunk", com_range=dict.fromkeys("xyz", (-0.05, 0.05)))
     masses = at_startup(
         mdp.randomize_rigid_body_mass, mass_distribution_params=(0.9, 1.1), operation="scale", recompute_inertia=False
     )
     load = at_startup(
-        mdp.randomize_rigid_body_mass, "trunk", mass_distribution_params=(-1, 1), operation="add", recompute_inertia=False
+        mdp.randomize_rigid_body_mass,
+        "trunk",
+        mass_distribution_params=(-1, 1),
+        operation="add",
+        recompute_inertia=False,
     )
     encoders = Event(func=terms.offset_encoders, mode="startup", params={"limit": 0.05})
     pose = shared.start_pose(spread=0.5)
-    joints = Event(func=mdp.reset_joints_by_offset, mode="reset", params={"position_range": (0, 0), "velocity_range": (0, 0)})
+    joints = Event(
+        func=mdp.reset_joints_by_offset, mode="reset", params={"position_range": (0, 0), "velocity_range": (0, 0)}
+    )
     feet = Event(func=reset_feet, mode="reset")
     push = or_paper(shared.kicks(), or_deploy(None, shared.kicks()))
     force_push = preset(
         default=None,
         force_pushes=Event(
-            func=terms.force_push, mode="interval", interval_range_s=(0, 0), is_global_time=True, params={"max_speed": 3.0}
+            func=terms.force_push,
+            mode="interval",
+            interval_range_s=(0, 0),
+            is_global_time=True,
+            params={"max_speed": 3.0},
         ),
     )
 
@@ -148,10 +160,12 @@ class PublishedRewardsCfg:
 
 @configclass
 class RecipeRewardsCfg(PublishedRewardsCfg):
-    alive = Reward(func=mdp.is_alive, weight=3.5)
-    precision = Reward(func=tracking_sharp, weight=1.0, params={"slopes": (1.5, 0.7), "peaks": (0.3, 0.2), "width": 0.1})
+    baseline = Reward(func=mdp.is_alive, weight=-0.5)  # keeps values near zero, where bfloat16 is precise
+    precision = Reward(
+        func=tracking_sharp, weight=1.0, params={"slopes": (1.5, 0.7), "peaks": (0.3, 0.2), "width": 0.1}
+    )
     trot = Reward(func=rewards.trot, weight=-3.5, params={"frequency": STRIDE_HZ, "height": 0.077})
-    termination = Reward(func=mdp.is_terminated, weight=-100.0)
+    termination = Reward(func=fall, weight=-4.5)
     tilt = Reward(func=mdp.flat_orientation_l2, weight=-10.0)
     foot_clearance = Reward(func=rewards.foot_clearance, weight=-3.5)
     foot_slip = Reward(func=rewards.foot_slip, weight=-0.25)

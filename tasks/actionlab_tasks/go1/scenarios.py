@@ -18,7 +18,9 @@ PUSHES = (5.0, 10.0, 15.0)
 
 
 def _gentle_curve(time: Tensor) -> Tensor:
-    return torch.stack([torch.full_like(time, 0.5), torch.zeros_like(time), 0.4 * torch.sin(2 * math.pi * time / 20)], 1)
+    return torch.stack(
+        [torch.full_like(time, 0.5), torch.zeros_like(time), 0.4 * torch.sin(2 * math.pi * time / 20)], 1
+    )
 
 
 def _following(profile: Profile | None, push: Any = None) -> Callable[[Any], None]:
@@ -48,4 +50,6 @@ _SCENARIOS = {
     "push": Scenario(_following(steps_profile((0, (0, 0, 0))), kicks_at(PUSHES, (0.0, 1.0, 0.0))), PUSHES),
 }
 JOYSTICK = Protocol(_SCENARIOS, _joystick_reward, SWITCH_COST)
-GAIT = Protocol({"training": Scenario()} | {k: v for k, v in _SCENARIOS.items() if k != "joystick"}, _gait_reward, SWITCH_COST)
+GAIT = Protocol(
+    {"training": Scenario()} | {k: v for k, v in _SCENARIOS.items() if k != "joystick"}, _gait_reward, SWITCH_COST
+)

@@ -49,7 +49,9 @@ def leg_actions(kp: float) -> Any:
 def start_pose(spread: float) -> Event:
     pose = {"x": (-spread, spread), "y": (-spread, spread), "yaw": (-math.pi, math.pi)}
     velocity = dict.fromkeys(("x", "y", "z", "roll", "pitch", "yaw"), (-0.5, 0.5))
-    return Event(func=mdp.reset_root_state_uniform, mode="reset", params={"pose_range": pose, "velocity_range": velocity})
+    return Event(
+        func=mdp.reset_root_state_uniform, mode="reset", params={"pose_range": pose, "velocity_range": velocity}
+    )
 
 
 def kicks() -> Event:

@@ -131,7 +131,9 @@ class force_push(ManagerTermBase):
 
     def __call__(self, env: ManagerBasedRLEnv, env_ids: None, max_speed: float) -> None:
         robot = env.scene["robot"]
-        progress = ((env.episode_length_buf * env.step_dt) % (self._wait + self._duration) - self._wait) / self._duration
+        progress = (
+            (env.episode_length_buf * env.step_dt) % (self._wait + self._duration) - self._wait
+        ) / self._duration
         self._angle.copy_(torch.where(progress > 0, self._angle, torch.rand_like(self._angle) * 2 * math.pi))
         peak = 0.5 * robot.data.body_mass.torch.sum(1) * max_speed * self._size / self._duration
         size = peak * torch.sin(math.pi * progress.clamp(min=0))

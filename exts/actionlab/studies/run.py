@@ -1,0 +1,166 @@
+"""Runs a study on Ray Tune."""
+
+from __future__ import annotations
+
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from isaaclab.utils import validate
+from tqdm import tqdm
+
+from ..errors import UserError, unknown
+from ..evaluation.protocol import Protocol
+from ..files import write_together
+from ..overrides import resolve
+from ..session import quiet
+from . import cluster, results
+from .folder import StudyFolder
+from .spec import Point, Study
+from .trial import STAGES, run_trial
+
+_OBJECTIVES = ("return", "penalized_return", "survival", "lin_vel_error", "ang_vel_error", "action_change")
+
+
+def run_study(study: Study, out: Path, address: str | None = None) -> None:
+    """Runs the trials that ``out`` does not have yet, and writes ``results.csv`` and ``report.html`` there."""
+    _check_with_task(study)
+    folder = StudyFolder(out, study)
+    try:
+        with FileLock(out / ".lock", timeout=0):
+            _run_and_report(study, folder, address)
+    except Timeout:
+        raise UserError(f"Another study is running in {out}.") from None
+
+
+def _check_with_task(study: Study) -> None:
+    """Resolves enough points to show every value once."""
+    protocol = Protocol.of(study.task)
+    protocol.scenario(study.scenario)
+    if study.objective not in (objectives := (*_OBJECTIVES, *protocol.successes)):
+        raise unknown("objective", study.objective, objectives)
+    seen: set[tuple[str, str]] = set()
+    for point in study.points():
+        if new := {(key, repr(value)) for key, value in point.items()} - seen:
+            seen |= new
+            with quiet():
+                cfg = resolve(study.task, study.arguments(point))[0]
+            validate(cfg.actions)
+
+
+def _run_and_report(study: Study, folder: StudyFolder, address: str | None) -> None:
+    if study.search:
+        left, jobs = study.trials - sum(r["status"] != "failed" for r in folder.results.values()), []
+    else:
+        jobs = [
+            (point, seed) for seed in study.seeds for point in study.points() if not folder.is_finished(point, seed)
+        ]
+        left = len(jobs)
+    try:
+        if left > 0:
+            with cluster.connect(address), tempfile.TemporaryDirectory() as scratch:
+                _tune(study, folder, jobs, left, scratch)
+    finally:
+        table = results.Table(study, folder.results)
+        write_together({folder.path / "results.csv": table.csv(), folder.path / "report.html": table.html()})
+    print(f"Wrote results.csv and report.html to {folder.path}.")
+    if (best := table.best()) is None:
+        raise UserError("No trial finished. The `error` column of results.csv says why.")
+    point, iterations = best
+    words = ["isaaclab", "train", "--task", study.task, "--max_iterations", str(iterations), *study.arguments(point)]
+    print(f"The best {study.objective} came from:\n  {shlex.join(words)}")
+
+
+def _job(study: Study, config: dict[str, Any]) -> tuple[Point, int]:
+    return (dict(config), study.seeds[0]) if study.search else config["job"]
+
+
+def _trainable(config: dict[str, Any], study: Study, threads: int) -> None:
+    import torch
+    from ray import tune
+
+    torch.set_num_threads(threads)
+    last = {}
+
+    def report(stage: int, score: float) -> None:
+        last.update(stage=stage, score=score)
+        if stage < STAGES:
+            tune.report(dict(last))
+
+    outcome = run_trial(study, *_job(study, config), report)
+    tune.report(last | {"outcome": _Opaque(outcome)})
+
+
+class _Opaque:
+    """Keeps Tune from flattening and logging a trial's outcome."""
+
+    def __init__(self, value: dict[str, Any]) -> None:
+        self.value = value
+
+
+def _search_settings(study: Study, folder: StudyFolder) -> dict[str, Any]:
+    """Optuna, told of the trials that have already run, and successive halving."""
+    import optuna
+    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+    from ray.tune.schedulers import ASHAScheduler
+    from ray.tune.search.optuna import OptunaSearch
+
+    def distribution(space: Any) -> Any:
+        if isinstance(space, list):
+            return CategoricalDistribution(space)
+        whole = type(space["low"]) is type(space["high"]) is int
+        return (IntDistribution if whole else FloatDistribution)(
+            space["low"], space["high"], log=bool(space.get("log"))
+        )
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    known = [result for result in folder.results.values() if result["status"] != "failed"]
+    searcher = OptunaSearch(
+        {key: distribution(space) for key, space in study.search.items()},
+        metric="score",
+        mode="max",
+        points_to_evaluate=[result["point"] for result in known] or None,
+        evaluated_rewards=[result["score"] for result in known] or None,
+        sampler=optuna.samplers.TPESampler(n_startup_trials=5, seed=study.seeds[0] + len(folder.results)),
+    )
+    halving = ASHAScheduler("stage", "score", "max", max_t=STAGES + 1, grace_period=STAGES // 3, reduction_factor=2)
+    return {"search_alg": searcher, "scheduler": halving}
+
+
+def _tune(study: Study, folder: StudyFolder, jobs: list[tuple[Point, int]], count: int, scratch: str) -> None:
+    from ray import tune
+
+    progress = tqdm(total=count, unit="trial", desc=study.task)
+
+    class Collect(tune.Callback):
+        def __init__(self) -> None:
+            self.outcomes: set[str] = set()
+
+        def on_trial_result(self, iteration: int, trials: list, trial: Any, result: dict, **info: Any) -> None:
+            if "outcome" in result:
+                self.outcomes.add(trial.trial_id)
+                folder.add(*_job(study, trial.config), "done", score=result["score"], **result.pop("outcome").value)
+
+        def on_trial_complete(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
+            if trial.trial_id not in self.outcomes:
+                folder.add(*_job(study, trial.config), "stopped", score=trial.last_result["score"])
+            progress.update()
+
+        def on_trial_error(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
+            cause = (trial.get_error() and str(trial.get_error()).strip().splitlines()[-1]) or "the worker died"
+            folder.add(*_job(study, trial.config), "failed", error=cause)
+            progress.write(f"Failed: {shlex.join(study.arguments(_job(study, trial.config)[0]))}: {cause}")
+            progress.update()
+
+    share = cluster.share_per_trial(count)
+    settings = _search_settings(study, folder) | {"num_samples": count} if study.search else {}
+    tuner = tune.Tuner(
+        tune.with_resources(tune.with_parameters(_trainable, study=study, threads=share["cpu"]), share),
+        param_space=None if study.search else {"job": tune.grid_search(jobs)},
+        tune_config=tune.TuneConfig(reuse_actors=True, trial_dirname_creator=lambda trial: trial.trial_id, **settings),
+        run_config=tune.RunConfig(storage_path=scratch, verbose=0, callbacks=[Collect()]),
+    )
+    with progress, quiet():
+        tuner.fit()

@@ -1,0 +1,9 @@
+# Eßer, Table 5.2: evoBOT in each of the seven action spaces.
+task: ActionLab-Evobot-Velocity
+args: [presets=paper]
+grid:
+  presets: [position, delta_position_ms, delta_position_os, velocity, delta_velocity_ms, delta_velocity_os, torque]
+seeds: [0, 1, 2]
+steps: 1e8
+scenario: steady
+quick: {args: [], seeds: [0], steps: 1e6}

@@ -1,0 +1,135 @@
+"""Studies on a real Ray, and ``explore``."""
+
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+
+from actionlab.cli import main
+from actionlab.errors import UserError
+from actionlab.registry import shipped
+from actionlab.runs import Run
+from actionlab.studies.results import Table
+from actionlab.studies.run import _check_with_task
+from actionlab.studies.spec import Study, read_study
+from helpers import EVOBOT
+
+pytestmark = pytest.mark.smoke
+SMALL = "args: [env.scene.num_envs=16, env.episode_length_s=0.4]\nsteps: 2e3\nepisodes: 4\n"
+
+
+def rows(folder):
+    with (folder / "results.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_grid_on_a_users_task_survives_a_failure_and_resumes(command, tmp_path):
+    grid = (
+        "grid:\n  presets: [position, 'velocity,tarc4']\n  env.actions.joints.c1: [-1e-3, -1e6]\n"  # -1e6 is unstable
+    )
+    (tmp_path / "study.yaml").write_text(f"task: MyRobot-Lift\n{grid}{SMALL}")
+    output = command(tmp_path, "actionlab", "study", "study.yaml", "--out", "out")
+    assert "isaaclab train --task MyRobot-Lift" in output
+    first = rows(tmp_path / "out")
+    assert [(row["presets"], row["env.actions.joints.c1"], row["status"]) for row in first] == [
+        (presets, c1, status)
+        for presets in ("position", "velocity,tarc4")
+        for c1, status in (("-0.001", "done"), ("-1000000.0", "failed"))
+    ]
+    assert "unstable" in first[1]["error"]
+    assert Run.open(tmp_path / "out" / first[0]["trial"]).record["env"]["actions.joints.c1"] == -0.001
+    assert (tmp_path / "out" / "report.html").read_text().count("data:image/png") == 2
+
+    (tmp_path / "out" / first[2]["trial"] / "result.json").unlink()  # as if killed before it finished
+    command(tmp_path, "actionlab", "study", "study.yaml", "--out", "out")
+    second = rows(tmp_path / "out")
+    assert second[0] == first[0]
+    assert second[2]["seconds"] != first[2]["seconds"]
+
+    (tmp_path / "study.yaml").write_text(f"task: MyRobot-Lift\n{grid}{SMALL}seeds: [5]\n")
+    assert "holds another study" in command(tmp_path, "actionlab", "study", "study.yaml", "--out", "out", fails=True)
+    assert rows(tmp_path / "out") == second
+
+
+def test_a_search_on_a_cluster_of_two_nodes(tmp_path):
+    search = "search:\n  env.actions.joints.c3: {low: 1.0, high: 30.0}\n  presets: [torque, velocity]\ntrials: 8\n"
+    (tmp_path / "study.yaml").write_text(f"task: {EVOBOT}\n{search}{SMALL}")
+    script = """
+import subprocess, sys
+from actionlab.studies.cluster import LOCAL_NODE, private_ray
+
+with private_ray():
+    from ray.cluster_utils import Cluster
+
+    cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 1, **LOCAL_NODE})
+    try:
+        cluster.add_node(num_cpus=1, resources=LOCAL_NODE["resources"])
+        assert cluster.address.startswith("127.0.0.1:"), cluster.address
+        words = ["study", "study.yaml", "--out", "out", "--address", cluster.address]
+        subprocess.run([sys.executable.replace("bin/python", "bin/actionlab"), *words], check=True)
+    finally:
+        cluster.shutdown()
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, text=True, capture_output=True, timeout=400)
+    assert done.returncode == 0, done.stderr[-3000:]
+    results = rows(tmp_path / "out")
+    assert sorted({row["status"] for row in results}) == ["done", "stopped"]
+    assert len(results) == 8
+    best = max((row for row in results if row["return"]), key=lambda row: float(row["return"]))
+    assert f"env.actions.joints.c3={best['env.actions.joints.c3']}" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("grid: {presets: [torque]}\nseed: [1]", "'seed'. Choose from: task"),
+        ("grid: {}", "at least one key"),
+        ("grid:", "`grid` is empty"),
+        ("grid: {presets: []}", "one or more different values"),
+        ("grid: {presets: [torque, velcity]}", "Unknown preset 'velcity'"),
+        ("grid: {env.actions.joints.c5: [1]}", "'c5'. Choose from"),
+        ("grid: {env.actions.joints.c3: [1, 0]}", "c3 = c4 = 0"),
+        ("grid: {presets: [torque]}\nscenario: park", "Unknown scenario 'park'"),
+        ("search: {env.actions.joints.c3: {low: 2, high: 1}}", "high must be above 2"),
+        (f"grid: {json.dumps({key: list(range(30)) for key in 'abc'})}", "27000 trials; the limit is 10000"),
+    ],
+)
+def test_mistakes_are_named_before_any_trial(tmp_path, capsys, text, message):
+    (tmp_path / "study.yaml").write_text(f"task: {EVOBOT}\nsteps: 1e3\n{text}")
+    assert main(["study", str(tmp_path / "study.yaml"), "--out", str(tmp_path / "out")]) == 1
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", shipped("study"))
+def test_shipped_studies_fit_their_tasks(name):
+    full, quick = read_study(name), read_study(name, quick=True)
+    _check_with_task(full)
+    _check_with_task(quick)
+    assert quick.steps < full.steps
+
+
+def test_an_unknown_study_lists_the_shipped_ones():
+    with pytest.raises(UserError, match="evobot-spaces"):
+        read_study("evobot-space")
+
+
+def test_names_stay_text_in_the_csv_and_the_page():
+    study = Study(EVOBOT, 1, variants={"=1+<b>": []})
+    table = Table(study, {"a": {"point": {"variant": "=1+<b>"}, "seed": 0, "status": "failed", "error": "<i>"}})
+    assert "\n'=1+<b>," in table.csv()
+    assert "<b>" not in table.html()
+
+
+def test_explore_compares_action_spaces_on_a_users_task(tmp_path):
+    import my_robot  # noqa: F401
+
+    page = tmp_path / "explore.html"
+    assert (
+        main(["explore", "--task", "MyRobot-Lift", "--report", str(page), "--space", "position", "--space", "torque"])
+        == 0
+    )
+    assert page.read_text().count("data:image/png") == 2
+    assert "<td>position</td><td>-4</td><td>-0.4</td><td>12.8</td>" in page.read_text()
