@@ -130,8 +130,8 @@ def test_ctrl_c_saves_and_a_resumed_run_carries_on(command, tmp_path):
     rates = [checkpoint["optimizer_state_dict"]["param_groups"][0]["lr"] for checkpoint in (old, new)]
     assert rates[0] == rates[1] != 1e-3
     assert new["actor_state_dict"]["obs_normalizer.count"] > old["actor_state_dict"]["obs_normalizer.count"]
-    assert old["actionlab"]["switch_cost"] < 0.05
-    assert new["actionlab"]["switch_cost"] == pytest.approx(old["actionlab"]["switch_cost"], rel=0.3)
+    assert old["actionlab"]["switch_cost"] < 0.08
+    assert new["actionlab"]["switch_cost"] == pytest.approx(old["actionlab"]["switch_cost"], rel=0.1)
 
 
 def test_a_hold_policy_with_fewer_inputs_starts_from_a_fixed_rate_one(command, tmp_path):

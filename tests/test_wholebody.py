@@ -127,7 +127,7 @@ def test_rough_ground_is_uneven(physics):
     with task(WHOLE_BODY, f"physics={physics}", num_envs=16, configure=rough) as env:
         for _ in range(12):
             env.step(constant(env, 0.0))
-        heights = env.unwrapped.scene["robot"].data.root_link_pos_w.torch[:, 2] - 0.107
+        heights = env.unwrapped.scene["robot"].data.root_link_pos_w.torch[:, 2] - 0.127
         assert 0.002 < heights.std() < 0.012
         assert heights.abs().max() < 0.025
 

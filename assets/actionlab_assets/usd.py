@@ -179,10 +179,13 @@ def ground_usd(**physx: Any) -> str:
 
 
 def rough_ground_usd(height: float, cell: float, half_size: float, **physx: Any) -> str:
-    """A square of ground whose corners, ``cell`` apart, lie within ±``height``. It is always the same square."""
+    """A square of ground whose corners, ``cell`` apart, lie from 0 to 2·``height`` up. It is always the same square.
+
+    It starts at zero because Newton drops a height field's offset when it updates the shapes' properties.
+    """
     side = round(2 * half_size / cell) + 1
     x, y = np.meshgrid(*[np.linspace(-half_size, half_size, side)] * 2)
-    z = np.random.default_rng(0).uniform(-height, height, x.shape)
+    z = np.random.default_rng(0).uniform(0, 2 * height, x.shape)
     corner = np.arange(side * side).reshape(side, side)[:-1, :-1].reshape(-1, 1)
     model = Model("ground")
     mesh = UsdGeom.Mesh.Define(model.stage, f"{model.root}/mesh")

@@ -1,9 +1,13 @@
 """Walking Isaac Lab's configuration objects."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import MISSING
 from typing import Any
 
 from .errors import unknown
+
+REQUIRED: Any = MISSING
+"""The default of a field that must be given."""
 
 
 def fields_of(node: Any) -> dict[str, Any]:

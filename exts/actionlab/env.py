@@ -107,7 +107,8 @@ class TaskEnv(gym.Wrapper):
         self.hold: Hold | None = None
         self._min_reward = getattr(env.cfg, "min_reward", None)
 
-        manager, limits = env.action_manager, []
+        manager = env.action_manager
+        limits: list[float] = []
         for term in map(manager.get_term, manager.active_terms):
             if isinstance(term, Hold) and term.active:
                 self.hold = term

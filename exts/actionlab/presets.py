@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import MISSING
 from typing import Any
 
 from isaaclab.managers import ObservationTermCfg
@@ -98,7 +97,7 @@ def add_presets(
         replaces: The name of the action term that drove those joints until now.
         gains: The arguments of :func:`action_presets`.
     """
-    if cfg.actions is None or cfg.actions is MISSING:
+    if not hasattr(cfg.actions, "__dataclass_fields__"):
         cfg.actions = ActionsCfg()
     if replaces is not None:
         get_path(cfg.actions, replaces)

@@ -40,7 +40,7 @@ def agent_settings(agent: dict[str, Any]) -> dict[str, Any]:
 
 
 def _plain_values(node: Any, path: str) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in fields_of(node).items():
         if hasattr(value, "__dataclass_fields__") and name != "class_type":
             values |= _plain_values(value, f"{path}.{name}")

@@ -36,7 +36,11 @@ def esser_ppo() -> DecisionPpoCfg:
 
 def ground_contact(friction: tuple[float, float], restitution: tuple[float, float]) -> EventTermCfg:
     """Draws the friction and restitution of each of the robot's colliders, whose material rules its contacts."""
-    params = {"static_friction_range": friction, "dynamic_friction_range": friction, "restitution_range": restitution}
+    params: dict[str, Any] = {
+        "static_friction_range": friction,
+        "dynamic_friction_range": friction,
+        "restitution_range": restitution,
+    }
     params |= {"asset_cfg": SceneEntityCfg("robot"), "num_buckets": 256, "make_consistent": True}
     return EventTermCfg(func=mdp.randomize_rigid_body_material, mode="startup", params=params)
 

@@ -57,8 +57,8 @@ class Actuators:
     @classmethod
     def of(cls, asset: Articulation, names: list[str]) -> Actuators:
         rows = [_describe(asset, name) for name in names]
-        *figures, has_drive = torch.tensor(rows, device=asset.device).clamp(max=UNLIMITED).T
-        return cls(*figures, has_drive=has_drive > 0)
+        effort, stall, speed, kp, kd, has_drive = torch.tensor(rows, device=asset.device).clamp(max=UNLIMITED).T
+        return cls(effort, stall, speed, kp, kd, has_drive > 0)
 
 
 def _describe(asset: Articulation, joint: str) -> tuple[float, ...]:

@@ -14,7 +14,7 @@ from ..errors import UserError
 from ..physics.stepping import attach_motors
 from . import law
 from .actuators import Actuators, check_stability, matching, per_joint
-from .generalized_cfg import COEFFICIENTS, GeneralizedActionCfg
+from .generalized_cfg import COEFFICIENTS, H_LIMIT, GeneralizedActionCfg
 
 if TYPE_CHECKING:
     from isaaclab.assets import Articulation
@@ -45,7 +45,7 @@ class GeneralizedAction(ActionTerm):
         """The configured coefficients, [4, joints]."""
         for joint in (self.nominal[2:] == 0).all(0).nonzero().flatten().tolist():
             raise UserError(f"c3 = c4 = 0 on '{names[joint]}' leaves the policy no effect on it.")
-        self.h_limit = self._tensor(per_joint("h_limit", cfg.h_limit, names, GeneralizedActionCfg().h_limit))
+        self.h_limit = self._tensor(per_joint("h_limit", cfg.h_limit, names, H_LIMIT))
         self.uses_position, self.uses_velocity, _, self.integrates = self.nominal.bool().any(1).tolist()
         self.limits = Actuators.of(asset, names)
         if cfg.motor.speed_limit is not None:

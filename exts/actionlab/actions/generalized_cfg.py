@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import MISSING
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, dataclass_transform
 
 from isaaclab.managers import ActionTermCfg
 from isaaclab.utils import configclass
 
+from ..configs import REQUIRED
 from ..errors import UserError, require_number, require_range, unknown
 
 PerJoint = float | dict[str, float]
 """One value for all joints, or values by joint name pattern."""
 
+H_LIMIT = 10.0
 COEFFICIENTS = ("c1", "c2", "c3", "c4")
 
 
@@ -25,7 +26,12 @@ def _values(value: PerJoint) -> list[float]:
     return list(value.values()) if isinstance(value, dict) else [value]
 
 
-@configclass
+@dataclass_transform(kw_only_default=True)
+def _typed_configclass(cls: type) -> Any:
+    return configclass(cls)
+
+
+@_typed_configclass
 class MotorCfg:
     """What lies between the law and the joint, besides the actuator's own limits. The default adds nothing."""
 
@@ -69,7 +75,7 @@ class GeneralizedActionCfg(ActionTermCfg):
     class_type: type | str = "{DIR}.generalized:GeneralizedAction"
     asset_name: str = "robot"
 
-    joint_names: list[str] = MISSING
+    joint_names: list[str] = REQUIRED
     """Name patterns. Actions follow their order, so a policy means the same on every back end."""
 
     c1: PerJoint = 0.0
@@ -84,7 +90,7 @@ class GeneralizedActionCfg(ActionTermCfg):
     c4: PerJoint = 0.0
     """On the sum of the actions."""
 
-    h_limit: PerJoint = 10.0
+    h_limit: PerJoint = H_LIMIT
     """The bound on that sum."""
 
     action_limit: float | None = 1.0

@@ -1,5 +1,7 @@
 """Makes the functions of :mod:`law` callable on scalars from code that Numba compiles."""
 
+from collections.abc import Callable
+
 from numba.extending import overload, register_jitable
 
 from . import law
@@ -8,4 +10,4 @@ overload(law.clip, strict=False)(lambda value, low, high: lambda value, low, hig
 for _function in (law.torque_law, law.limit_torque, law.motor_torque):
     register_jitable(_function)
 
-motor_torque = law.motor_torque
+motor_torque: Callable[..., float] = law.motor_torque  # type: ignore[assignment]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -32,7 +33,7 @@ def meshes_by_body(root: Usd.Prim) -> dict[tuple[str, Color], trimesh.Trimesh]:
 
 
 def _mesh(prim: Usd.Prim) -> trimesh.Trimesh | None:
-    def get(name: str) -> object:
+    def get(name: str) -> Any:
         return prim.GetAttribute(name).Get()
 
     kind = prim.GetTypeName()

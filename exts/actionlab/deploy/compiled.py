@@ -23,7 +23,16 @@ class CompiledController:
     def __init__(self, folder: Path, metadata: Mapping[str, Any]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             library = Path(scratch) / "controller.so"
-            command = ["cc", *C_FLAGS, "-shared", "-fPIC", "-o", library, (folder / "controller.c").absolute(), "-lm"]
+            command: list[str | Path] = [
+                "cc",
+                *C_FLAGS,
+                "-shared",
+                "-fPIC",
+                "-o",
+                library,
+                (folder / "controller.c").absolute(),
+                "-lm",
+            ]
             done = subprocess.run(command, capture_output=True, text=True)
             if done.returncode:
                 raise UserError(f"cc could not compile controller.c: {done.stderr.strip()}")

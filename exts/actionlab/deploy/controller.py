@@ -64,7 +64,7 @@ class Controller(nn.Module):
             h = law.integrate(h, action[self._joint["action"]], self._joint["h_limit"])
         torque, *drive = self._drive(action, h, *readings[:2]) if spec.joints else [h] * 6
         state = torch.cat([step + 1, left - 1, action.double(), h.double(), seen.double()])
-        return Outputs(action, torque, left.long(), *drive, state)
+        return Outputs._make([action, torque, left.long(), *drive, state])
 
     def _observe(self, values: Tensor, step: Tensor, before: Tensor) -> Tensor:
         spec, feature = self.spec, self._feature

@@ -115,7 +115,7 @@ class Description:
         self._assets += [(asset, asset.joint_names.index(name)) for name in names]
         rows = torch.stack([*laws, h_limit, default, limits.effort, limits.stall, limits.speed]).T.tolist()
         held = getattr(term.cfg, "update", None) == "control"
-        return [Joint(name, column + i, *rows[i], held=held) for i, name in enumerate(names)]
+        return [Joint(name, column + i, *[*rows[i], held]) for i, name in enumerate(names)]
 
     def _add_group(self, group: str) -> None:
         manager = self._env.observation_manager
@@ -127,13 +127,11 @@ class Description:
                 continue
             sources, steps = self._sources(name, term), max(term.history_length, 1)
             scales = torch.as_tensor(1.0 if term.scale is None else term.scale).expand(len(sources)).tolist()
-            bounds = [min(max(bound, -1e30), 1e30) for bound in term.clip or ()]
+            low, high = (min(max(bound, -1e30), 1e30) for bound in term.clip or (-1e30, 1e30))
             for step in range(steps):
                 for (source, offset), scale in zip(sources, scales, strict=True):
                     newer = len(self.spec.features) + len(sources) if step < steps - 1 else -1
-                    feature = Feature(
-                        source or ("time", 0), offset, *bounds, scale=scale if source else 0.0, newer=newer
-                    )
+                    feature = Feature(source or ("time", 0), offset, low, high, scale if source else 0.0, newer)
                     self.spec.features.append(feature)
 
     def _sources(self, name: str, term: Any) -> _Sources:

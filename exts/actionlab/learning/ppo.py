@@ -28,6 +28,11 @@ class DecisionPPO(PPO):
     Without a hold it is rsl_rl's PPO, except that a time-out is bootstrapped from the state it ended in.
     """
 
+    storage: Any
+    desired_kl: float
+    learning_rate: float
+    entropy_coef: float
+
     @staticmethod
     def construct_algorithm(obs: TensorDict, env: VecEnv, cfg: dict, device: str) -> DecisionPPO:
         os.environ["TORCH_FORCE_WEIGHTS_ONLY_LOAD"] = "1"  # the runner would unpickle anything

@@ -19,6 +19,11 @@ class DualAscent:
     def restart(self, cost: float) -> None:
         self._start = self._log_cost = math.log(cost or 1e-3)
 
+    @property
+    def settled_cost(self) -> float:
+        """The cost without the proportional term, which is what a checkpoint keeps."""
+        return math.exp(self._log_cost)
+
     def update(self, measured_hz: float) -> float:
         """The cost for the next rollout."""
         excess = min(max(math.log(measured_hz / self.target_hz), -0.5), 0.5)

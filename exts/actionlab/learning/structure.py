@@ -81,7 +81,7 @@ class Symmetry:
     def __init__(self, model: MLPModel, layout: Layout, mirrors: list[dict[str, list[int]]], actions: int) -> None:
         """``actions`` is how many of the outputs mirror as actions; the others do not change."""
         self._model = model
-        self._ties: list[tuple[nn.Parameter, _Flip]] = []
+        self._ties: list[tuple[Tensor, _Flip]] = []
         self._inputs: list[_Flip] = []
         layers = [layer for layer in model.mlp if isinstance(layer, nn.Linear)]
         device = layers[0].weight.device
@@ -120,7 +120,7 @@ class Symmetry:
                 variance.copy_((variance + variance[source]) / 2)
             std.copy_(variance.sqrt())
 
-    def _average(self, pick: Callable[[nn.Parameter], Tensor | None]) -> None:
+    def _average(self, pick: Callable[[Tensor], Tensor | None]) -> None:
         for parameter, (source, sign) in self._ties:
             if (values := pick(parameter)) is not None:
                 flat = values.view(-1)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import MISSING
 from typing import TYPE_CHECKING
 
 import torch
 from isaaclab.managers import CommandTerm, CommandTermCfg
 from isaaclab.utils import configclass
 from torch import Tensor
+
+from ..configs import REQUIRED
 
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedRLEnv
@@ -61,10 +62,10 @@ class VelocityCommand(CommandTerm):
 class VelocityCommandCfg(CommandTermCfg):
     class_type: type = VelocityCommand
 
-    limits: tuple[float, ...] = MISSING
+    limits: tuple[float, ...] = REQUIRED
     """Each component is drawn from ± its limit."""
 
-    measure: Callable[..., Tensor] = MISSING
+    measure: Callable[..., Tensor] = REQUIRED
     """Returns the environments' true velocities, in the command's layout."""
 
     standing: float = 0.0

@@ -82,7 +82,7 @@ def _trainable(config: dict[str, Any], study: Study, threads: int) -> None:
     from ray import tune
 
     torch.set_num_threads(threads)
-    last = {}
+    last: dict[str, Any] = {}
 
     def report(stage: int, score: float) -> None:
         last.update(stage=stage, score=score)
@@ -155,7 +155,7 @@ def _tune(study: Study, folder: StudyFolder, jobs: list[tuple[Point, int]], coun
             progress.update()
 
     share = cluster.share_per_trial(count)
-    settings = _search_settings(study, folder) | {"num_samples": count} if study.search else {}
+    settings: dict[str, Any] = _search_settings(study, folder) | {"num_samples": count} if study.search else {}
     tuner = tune.Tuner(
         tune.with_resources(tune.with_parameters(_trainable, study=study, threads=share["cpu"]), share),
         param_space=None if study.search else {"job": tune.grid_search(jobs)},

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -95,8 +96,8 @@ def fit_sensors(log: Log) -> dict[str, tuple[Estimate, Estimate]]:
     }
 
 
-def _standard_errors(result: object) -> np.ndarray:
-    jacobian, residuals = result.jac, result.fun  # type: ignore[attr-defined]
+def _standard_errors(result: Any) -> np.ndarray:
+    jacobian, residuals = result.jac, result.fun
     return np.sqrt(np.diag(np.linalg.pinv(jacobian.T @ jacobian)) * np.mean(residuals**2))
 
 
@@ -198,7 +199,7 @@ def momentum_balance(log: Log, figures: Figures) -> tuple[np.ndarray, np.ndarray
     def summed(values: np.ndarray) -> np.ndarray:  # a row's current has acted since the row before
         return np.cumsum(values * np.diff(time, prepend=time[0]))
 
-    directions = sum(np.sign(log[f"{side}_speed"]) for side in SIDES)
+    directions = np.sign(log["left_speed"]) + np.sign(log["right_speed"])
     totals = np.stack(
         [impulse - summed(turning), summed(log["left_current"] + log["right_current"]), -summed(directions)]
     )

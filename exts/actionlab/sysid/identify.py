@@ -83,7 +83,8 @@ class Identified:
 
 def identify(log: Log, figures: Figures) -> Identified:
     """Estimates what ``log`` can tell, starting from a robot's ``figures``."""
-    after, estimates, log = copy.deepcopy(figures), {}, dict(log)
+    after, log = copy.deepcopy(figures), dict(log)
+    estimates: dict[str, Estimate] = {}
     for name, (offset, noise) in fit_sensors(log).items():
         estimates |= {f"{name} offset": offset, f"{name} noise": noise}
         if offset.value is not None:

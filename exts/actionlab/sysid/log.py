@@ -32,7 +32,8 @@ def read_log(path: Path) -> Log:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         try:
             header_row, delimiter, places, width = _find_header(path, file)
-            rows, chunks, marks = _data_rows(path, file, delimiter, header_row, width, max(places)), [], {}
+            rows, chunks = _data_rows(path, file, delimiter, header_row, width, max(places)), []
+            marks: dict[str, int] = {}
             while chunk := list(itertools.islice(rows, _CHUNK)):
                 chunks.append(_numbers(path, chunk, places, marks))
         except csv.Error as error:

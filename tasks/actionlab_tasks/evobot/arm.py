@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import MISSING
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -10,6 +9,7 @@ from isaaclab.managers import CommandTerm, CommandTermCfg, CurriculumTermCfg, Ev
 from isaaclab.utils import configclass
 from torch import Tensor
 
+from actionlab.configs import REQUIRED
 from actionlab.mdp.observations import reading
 from actionlab.mdp.rewards import tracking_exp
 
@@ -66,7 +66,7 @@ class ArmCommand(CommandTerm):
 @configclass
 class ArmCommandCfg(CommandTermCfg):
     class_type: type = ArmCommand
-    limit: float = MISSING
+    limit: float = REQUIRED
 
 
 @reading("rad", "of the arm from hanging down, positive swinging backwards")

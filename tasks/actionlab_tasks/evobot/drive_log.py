@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,11 +59,12 @@ def simulate_log(robot_file: str | None = None, seed: int = 0) -> pd.DataFrame:
         np.random.default_rng(seed),
     )
     for name in log.columns.intersection(list(cfg.robot["sensors"])):
-        log[name] += random.normal(*cfg.robot["sensors"][name], len(log))
+        offset, std = cfg.robot["sensors"][name]
+        log[name] += random.normal(offset, std, len(log))
     return log
 
 
 if __name__ == "__main__":
-    with open(sys.argv[1], "w", encoding="utf-8", newline="") as file:  # noqa: PTH123
+    with Path(sys.argv[1]).open("w", encoding="utf-8", newline="") as file:
         file.write("Simulated by actionlab. This is not a log of a real robot.\n")
-        simulate_log(*sys.argv[2:3]).to_csv(file, index=False, float_format="%.6g")
+        simulate_log(next(iter(sys.argv[2:]), None)).to_csv(file, index=False, float_format="%.6g")

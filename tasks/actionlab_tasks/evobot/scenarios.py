@@ -68,9 +68,9 @@ def _rough(cfg: Any) -> None:
     ground = rough_ground_usd(height=0.02, cell=0.2, half_size=14.0, **tyre_compliance(cfg.robot))
     cfg.scene.ground.spawn.usd_path = cached_usd("rough", ground)
     cfg.scene.env_spacing = 0.0
-    cfg.events.pose.params["pose_range"] |= {"x": (-2.0, 2.0), "y": (-2.0, 2.0), "z": (0.023, 0.023)}
-    if hasattr(solver := getattr(cfg.sim.physics, "solver_cfg", None), "njmax"):
-        solver.nconmax, solver.njmax = 64, 256
+    cfg.events.pose.params["pose_range"] |= {"x": (-2.0, 2.0), "y": (-2.0, 2.0), "z": (0.043, 0.043)}
+    if hasattr(getattr(cfg.sim.physics, "solver_cfg", None), "njmax"):
+        cfg.sim.physics.solver_cfg.nconmax, cfg.sim.physics.solver_cfg.njmax = 64, 256
 
 
 def _delay(cfg: Any) -> None:

@@ -164,7 +164,7 @@ class VelocityEnvCfg(TaskCfg):
     scene = SceneCfg(num_envs=or_paper(by_device(cpu=1024, cuda=4096), 4096), env_spacing=2.0)
     actions = ActionsCfg()
     commands = CommandsCfg()
-    observations = ObservationsCfg()
+    observations: Any = ObservationsCfg()
     events = EventsCfg()
     rewards = or_paper(RecipeRewardsCfg(), PublishedRewardsCfg())
     terminations = TerminationsCfg()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from isaaclab.envs import mdp
 from isaaclab.managers import CurriculumTermCfg
@@ -108,11 +109,11 @@ class CurriculumCfg:
 class WholeBodyEnvCfg(base.VelocityEnvCfg):
     sim_to_real = sim_to_real.SimToRealCfg()
     commands = CommandsCfg()
-    observations = ObservationsCfg()
+    observations: Any = ObservationsCfg()
     events = EventsCfg()
     rewards = or_paper(RecipeRewardsCfg(), PublishedRewardsCfg())
     terminations = TerminationsCfg()
-    curriculum = CurriculumCfg()
+    curriculum: CurriculumCfg | None = CurriculumCfg()
 
     def prepare(self) -> None:
         super().prepare()

@@ -77,7 +77,7 @@ class ParkEnvCfg(TaskCfg):
     scene = InteractiveSceneCfg(num_envs=or_paper(4096, 2048), env_spacing=8.0)
     actions = ActionsCfg()
     observations = ObservationsCfg()
-    events = {}
+    events: dict = {}
     rewards = RewardsCfg()
     terminations = TerminationsCfg()
 

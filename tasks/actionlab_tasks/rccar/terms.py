@@ -63,8 +63,8 @@ class Car(AssetlessAction):
     def reset(self, env_ids: Tensor | slice | None = None) -> None:
         ids = slice(None) if env_ids is None else env_ids
         self.queue[ids] = 0.0
-        self.params[ids] = torch.lerp(*self._ranges, torch.rand_like(self.params[ids]))
-        pose = torch.lerp(*self._starts, torch.rand_like(self.state[ids, :3]))
+        self.params[ids] = torch.lerp(self._ranges[0], self._ranges[1], torch.rand_like(self.params[ids]))
+        pose = torch.lerp(self._starts[0], self._starts[1], torch.rand_like(self.state[ids, :3]))
         self.state[ids] = torch.cat([pose, torch.randn_like(pose) * self._speeds], dim=1)
         self._show()
 
