@@ -155,6 +155,7 @@ def test_a_hold_policy_with_fewer_inputs_starts_from_a_fixed_rate_one(command, t
 @pytest.mark.parametrize(
     ("args", "message"),
     [
+        (("--task", CAR, "presets=tarc7"), "Unknown preset 'tarc7'. Choose from: paper, tarc10"),
         (("--task", CAR, "env.actions.hold.max_step=4"), "'max_step'. Choose from"),
         (
             ("--task", "Stock-Lift-Hold", "agent.algorithm.class_name=PPO"),
@@ -166,7 +167,7 @@ def test_training_stops_on_bad_input_without_a_traceback(command, tmp_path, args
     output = command(tmp_path, "isaaclab", "train", *args, *SMALL, fails=True)
     assert message in output
     assert "Traceback" not in output
-    assert not checkpoints_in(newest_run(tmp_path))
+    assert not list(tmp_path.rglob("*.pt"))
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,12 @@
 """How the library finds tasks and shipped files without importing them by name."""
 
+import sys
+import traceback
 from importlib import metadata
 from pathlib import Path
+from types import TracebackType
 
-from .errors import unknown
+from .errors import UserError, unknown
 
 ENTRY_POINT = "actionlab:make_env"
 _FILES: dict[str, dict[str, Path]] = {"policy": {}, "robot": {}, "figures": {}, "study": {}}
@@ -22,6 +25,26 @@ def register(task: str, env_cfg: str | type, agent_cfg: str | type, protocol: st
 
     kwargs = {"env_cfg_entry_point": env_cfg, "rsl_rl_cfg_entry_point": agent_cfg, "default_agent": "rsl_rl"}
     gymnasium.register(task, ENTRY_POINT, disable_env_checker=True, kwargs=kwargs | {"protocol": protocol})
+
+
+def _explain_bad_arguments(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    """Isaac Lab reads presets and overrides before any of our code runs, and answers a typo with a long traceback."""
+    if any(frame.f_code.co_name == "register_task" for frame, _ in traceback.walk_tb(trace)):
+        from .overrides import resolve
+
+        words = [word.removeprefix("--task=") for word in sys.argv[1:]]
+        try:
+            for task in installed_tasks().keys() & words:
+                resolve(task, [word for word in words if "=" in word and not word.startswith("-")])
+        except UserError as cause:
+            print(f"Error: {cause}", file=sys.stderr)
+            return
+    _usual_hook(kind, error, trace)
+
+
+_usual_hook = sys.excepthook
+if Path(sys.argv[0] if sys.argv else "").name == "isaaclab":
+    sys.excepthook = _explain_bad_arguments
 
 
 def task_kwargs(task: str) -> dict:

@@ -86,9 +86,12 @@ class Checkpoints:
             if learner.hold and learner.dual and own["switch_cost"]:
                 learner.hold.switch_cost = own["switch_cost"]
                 learner.dual.restart(own["switch_cost"])
-        else:  # a new run from trained weights, which explores afresh
+        else:  # a new run from trained weights, which explores halfway between their noise and a fresh policy's
             print("[INFO] Starting a new schedule from the checkpoint's weights.")
-            noise = {key: value for key, value in learner.actor.state_dict().items() if key.startswith("distribution")}
+            fresh = learner.actor.state_dict()
+            noise = {
+                key: (std.cpu() + actor[key].cpu()) / 2 for key, std in fresh.items() if key.startswith("distribution")
+            }
             saved, parts = saved | {"actor_state_dict": actor | noise}, parts | {"iteration": False}
         return saved, parts
 

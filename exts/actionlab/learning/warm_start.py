@@ -35,4 +35,6 @@ def with_inputs(weights: dict[str, Tensor], trained: Layout, model: MLPModel, la
     fresh["mlp.0.weight"] = torch.zeros(len(weights["mlp.0.weight"]), len(new))
     for key in fresh.keys() - {"obs_normalizer.mix", "obs_normalizer.count"}:
         fresh[key][:, places] = weights[key][:, sources].cpu()
+    if len(places) == len(new):  # otherwise the normaliser starts counting again, to learn the new inputs
+        fresh.pop("obs_normalizer.count", None)
     return weights | fresh

@@ -37,6 +37,7 @@ def _recipe(input_mix: dict[str, dict[str, float]]) -> DecisionPpoCfg:
         final_kl=0.008,
         final_std=0.05,
         entropy_coef=0.003,
+        hold_entropy=8.0,
         use_mixed_precision=has_bfloat16(),
         skip_surprises=True,
         reference_dt=0.02,

@@ -47,7 +47,7 @@ class SceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     joints = shared.leg_actions(kp=35.0)
-    hold = hold_presets(shared.SWITCH_COST)
+    hold = hold_presets(shared.SWITCH_COST).replace(cost_factor=or_paper(terms.calm, None))
 
 
 @configclass

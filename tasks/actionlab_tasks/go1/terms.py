@@ -13,6 +13,7 @@ from torch import Tensor
 from actionlab.machine import constant
 from actionlab.mdp.commands import VelocityCommand
 from actionlab.mdp.observations import reading
+from actionlab.mdp.rewards import velocity_errors
 from actionlab_assets.go1_model import FIGURES
 
 from .feet import feet_of
@@ -148,6 +149,11 @@ def offset_encoders(env: ManagerBasedRLEnv, env_ids: None, limit: float) -> None
     """Moves each joint's zero, for the torque law and the observations alike."""
     zero = env.action_manager.get_term("joints").default_position
     zero += torch.empty_like(zero).uniform_(-limit, limit)
+
+
+def calm(env: ManagerBasedRLEnv, action: Tensor, previous_action: Tensor) -> Tensor:
+    """A factor on the switch cost: 1 while the robot follows its command, and 0 while it is far from it."""
+    return torch.exp(-(velocity_errors(env)[0] / 0.4).pow(4))
 
 
 def trunk_on_ground(env: ManagerBasedRLEnv) -> Tensor:
