@@ -61,5 +61,13 @@ class TaskCfg(ManagerBasedRLEnvCfg):
     def __post_init__(self) -> None:
         offer_recorder(self)
 
+    def prepare(self) -> None:
+        """``make_env`` calls this after all overrides."""
+        hold = self.actions.hold
+        if hold.target_hz is not None and not isinstance(hold.cost_factor, str):
+            # A recipe's factor makes decisions free in a disturbance. No cost would then lower the rate there, and a
+            # high one would reward the policy for staying disturbed.
+            hold.cost_factor = None
+
     def play_mode(self) -> None:
         self.scene.num_envs = 1

@@ -171,7 +171,8 @@ class VelocityEnvCfg(TaskCfg):
     min_reward = or_paper(None, 0.0)
 
     def prepare(self) -> None:
-        """Carries the robot's figures into the scene and the action. ``make_env`` calls it after all overrides."""
+        """Carries the robot's figures into the scene and the action."""
+        super().prepare()
         if self.robot_file is not None:
             self.robot, self.robot_file = read_figures(Path(self.robot_file).expanduser(), FIGURES), None
         apply_figures(self.scene.robot, self.robot)

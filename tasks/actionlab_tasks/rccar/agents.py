@@ -33,7 +33,7 @@ _PAPER = DecisionPpoCfg(
 class ParkAgentCfg(AgentCfg):
     experiment_name = "rccar_park"
     num_steps_per_env = or_paper(when_holding(32, otherwise=16), 160)
-    max_iterations = or_paper(by_device(cpu=150, cuda=600), 247)
+    max_iterations = or_paper(by_device(cpu=100, cuda=600), 247)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["policy", "critic"], ["policy"])}
     algorithm = or_paper(
         DecisionPpoCfg(
