@@ -80,7 +80,8 @@ def test_play_rebuilds_the_trained_task_and_records_it(command, trained, tmp_pat
     assert torch.jit.load(trained / "exported" / "policy.pt")(torch.zeros(1, 11)).shape == (1, 3)
     frames = imageio_ffmpeg.read_frames(str(next(trained.glob("videos/play/*.mp4"))))
     next(frames)
-    assert len(set(next(frames))) > 100  # a picture, not a blank
+    red, green, _ = torch.frombuffer(bytearray(next(frames)), dtype=torch.uint8).view(-1, 3).int().T
+    assert (green - red > 60).sum() > 200  # the robot's teal
     frames.close()
     cfg, agent_cfg = Run.open(trained).rebuild(play=True)
     assert (cfg.actions.joints.c2, cfg.actions.hold.max_steps, agent_cfg.actor.hidden_dims) == (-0.7, 6, [128, 64])

@@ -46,7 +46,7 @@ def test_driving_pushing_and_changing_policy(command, tmp_path):
     with demo_page(command, tmp_path) as page:
 
         def status_becomes(pattern):
-            expect(page.get_by_label("Status")).to_have_value(re.compile(pattern), timeout=90_000)
+            expect(page.locator("input:disabled")).to_have_value(re.compile(pattern), timeout=90_000)
 
         status_becomes(r"^0\.[45]\d m/s")
         expect(page.get_by_text("Control rate [Hz]")).to_be_visible()
@@ -57,7 +57,7 @@ def test_driving_pushing_and_changing_policy(command, tmp_path):
         status_becomes("1 push")
         page.get_by_role("button", name="Reset").click()
         status_becomes(r"real time$")
-        page.get_by_role("textbox", name="Policy").or_(page.get_by_role("combobox", name="Policy")).click()
+        page.get_by_role("combobox", name="Policy").click()
         page.get_by_role("option", name="go1", exact=True).click()
         expect(page.get_by_text("Left [m/s]")).to_be_visible(timeout=90_000)
         status_becomes(r"^0\.[456]\d m/s")

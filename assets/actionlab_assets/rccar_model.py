@@ -23,7 +23,7 @@ def rccar_usd() -> str:
 def bay_usd() -> str:
     model = Model("bay")
     draw = Part(model.stage, model.root)
-    draw.box((0.02, 0.42, 0.004), (0.33, 0, 0.002), PAINT)
+    draw.box((0.02, 0.42, 0.004), (-0.33, 0, 0.002), PAINT)
     for side in (1, -1):
         draw.box((0.68, 0.02, 0.004), (0, side * 0.2, 0.002), PAINT)
     return model.text()

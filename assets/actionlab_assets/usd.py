@@ -172,7 +172,7 @@ def ground_usd(**physx: Any) -> str:
     plane.CreateAxisAttr("Z")
     plane.CreateWidthAttr(500.0)
     plane.CreateLengthAttr(500.0)
-    plane.CreateDisplayColorAttr([Gf.Vec3f(0.45, 0.47, 0.5)])
+    plane.CreateDisplayColorAttr([Gf.Vec3f(0.16, 0.18, 0.21)])
     UsdPhysics.CollisionAPI.Apply(plane.GetPrim())
     model.surface("floor", 1.0, [plane.GetPrim()], **physx)
     return model.text()

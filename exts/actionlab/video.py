@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from isaaclab_newton.physics import NewtonCfg
 from isaaclab_visualizers.newton import NewtonGLVisualizerCfg
 
 from .configs import watch
@@ -34,6 +35,8 @@ def set_up_recording(cfg: Any) -> None:
             cfg.sim.visualizer_cfgs = [offered]
     if cfg.video_recorders:
         watch(cfg, "camera", _Camera())
+        if isinstance(cfg.sim.physics, NewtonCfg):
+            cfg.sim.physics.load_visual_shapes = True  # Newton skips them when no window is open
 
 
 def main_asset(env: ManagerBasedRLEnv) -> Any:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import shlex
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -89,7 +91,13 @@ def _trainable(config: dict[str, Any], study: Study, threads: int) -> None:
         if stage < STAGES:
             tune.report(dict(last))
 
-    outcome = run_trial(study, *_job(study, config), report)
+    try:
+        outcome = run_trial(study, *_job(study, config), report) | {"status": "done", "score": last["score"]}
+    except (Exception, SystemExit) as error:
+        if isinstance(error, SystemExit) and not error.code:  # how Tune stops a trial early
+            raise
+        outcome = {"status": "failed", "error": str(error) if isinstance(error, UserError) else repr(error)}
+        last.update(stage=STAGES, score=math.nan)
     tune.report(last | {"outcome": _Opaque(outcome)})
 
 
@@ -136,22 +144,26 @@ def _tune(study: Study, folder: StudyFolder, jobs: list[tuple[Point, int]], coun
 
     class Collect(tune.Callback):
         def __init__(self) -> None:
-            self.outcomes: set[str] = set()
+            self.finished: set[str] = set()
 
         def on_trial_result(self, iteration: int, trials: list, trial: Any, result: dict, **info: Any) -> None:
             if "outcome" in result:
-                self.outcomes.add(trial.trial_id)
-                folder.add(*_job(study, trial.config), "done", score=result["score"], **result.pop("outcome").value)
+                self.finish(trial, **result.pop("outcome").value)
 
         def on_trial_complete(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
-            if trial.trial_id not in self.outcomes:
-                folder.add(*_job(study, trial.config), "stopped", score=trial.last_result["score"])
-            progress.update()
+            self.finish(trial, "stopped", score=trial.last_result.get("score"))
 
         def on_trial_error(self, iteration: int, trials: list, trial: Any, **info: Any) -> None:
-            cause = (trial.get_error() and str(trial.get_error()).strip().splitlines()[-1]) or "the worker died"
-            folder.add(*_job(study, trial.config), "failed", error=cause)
-            progress.write(f"Failed: {shlex.join(study.arguments(_job(study, trial.config)[0]))}: {cause}")
+            self.finish(trial, "failed", error="Its process died, perhaps for lack of memory.")
+
+        def finish(self, trial: Any, status: str, **outcome: Any) -> None:
+            if trial.trial_id in self.finished:
+                return
+            self.finished.add(trial.trial_id)
+            point, seed = _job(study, trial.config)
+            folder.add(point, seed, status, **outcome)
+            if status == "failed":
+                progress.write(f"Failed: {shlex.join(study.arguments(point))}: {outcome['error']}", sys.stderr)
             progress.update()
 
     share = cluster.share_per_trial(count)
