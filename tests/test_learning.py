@@ -134,9 +134,9 @@ def test_resetting_one_environment_in_a_hold_leaves_its_neighbour_alone():
 def test_a_cost_may_depend_on_the_action():
     factor = f"env.actions.hold.cost_factor={large_change_cost.__module__}:large_change_cost"
     with task(CAR, "presets=tarc4", factor, num_envs=2) as env:
-        hold, action = task_env_in(env).hold, torch.tensor([[0.0, 0.0, 1.0], [0.5, -0.5, 1.0]])
+        hold, action = task_env_in(env).hold, torch.tensor([[0.0, 0.0, 1.0], [0.3, -0.4, 1.0]])
         env.step(action)
-        assert hold.cost.tolist() == pytest.approx([0.1, 0.2])
+        assert hold.cost.tolist() == pytest.approx([0.1, 0.6])
         env.step(-action)
         assert hold.cost.tolist() == [0, 0]
 

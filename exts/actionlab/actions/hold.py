@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 
 def large_change_cost(env: ManagerBasedEnv, action: Tensor, previous_action: Tensor) -> Tensor:
-    """A cost factor that charges for large changes of action: 1, plus 4 times the mean squared change."""
-    return 1 + 4 * (action.clamp(-1, 1) - previous_action.clamp(-1, 1)).square().mean(1)
+    """A cost factor that charges for large changes of action: 1, plus ten times the norm of the change."""
+    return 1 + 10 * (action - previous_action).norm(dim=1)
 
 
 class Hold(AssetlessAction):

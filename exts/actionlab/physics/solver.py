@@ -113,6 +113,7 @@ class SolverMuJoCoCpu(SolverMuJoCo):
         # These shortcuts rest on the compiled frames, which randomisation moves.
         template.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE
         template.body_sameframe[:] = template.geom_sameframe[:] = template.site_sameframe[:] = 0
+        template.geom_gap[:] = 0  # contacts in the gap carry no force, and the C engine raises height fields by it
         template.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND * (template.ntree == 1)
         self._models = [copy.copy(template) for _ in range(min(torch.get_num_threads(), envs))]
         self._datas = [mujoco.MjData(model) for model in self._models]
@@ -129,6 +130,7 @@ class SolverMuJoCoCpu(SolverMuJoCo):
             batch, own = getattr(self.mjw_model, name), getattr(template, name, None)
             if isinstance(own, np.ndarray) and own.dtype == np.float64 and _has_row_per_env(batch, own, envs):
                 self._parameters[name] = batch.numpy().reshape(envs, own.size)
+        del self._parameters["geom_gap"]
         names = _STATE + _CONTROLS + _ACCELERATIONS + ("qfrc_actuator",)
         self._state = {name: getattr(self.mjw_data, name).numpy().reshape(envs, -1) for name in names}
         self._outputs = [
