@@ -3,6 +3,7 @@
 python scripts/benchmark.py step [--policies evobot go1] [--envs 4096] [--physics mujoco_cpu ovphysx]
 python scripts/benchmark.py controller
 python scripts/benchmark.py sysid
+python scripts/benchmark.py long_log
 """
 
 import argparse
@@ -97,9 +98,8 @@ def controller(options: argparse.Namespace) -> None:
 
 
 def sysid(options: argparse.Namespace) -> None:
-    """The worst error over robots with random motors, and the cost of the last one's log repeated to a million rows."""
+    """The worst error over robots with random motors."""
     import numpy as np
-    import pandas as pd
     import yaml
 
     from actionlab.sysid.identify import identify
@@ -118,24 +118,25 @@ def sysid(options: argparse.Namespace) -> None:
             value = {name: np.nan if found[name].value is None else found[name].value for name in motor}
             errors.append([abs(value[n] - motor[n]) / (0.005 if n == "delay" else motor[n] / 100) for n in motor])
         table([*(f"{name} [%]" for name in ranges), "delay [samples]"], [np.max(errors, axis=0).round(2)])
-        long = pd.concat([log] * (1 + 10**6 // len(log)))[: 10**6].assign(time=np.arange(10**6) * 0.005)
-        long.to_csv(f"{scratch}/long.csv", index=False, float_format="%.8g")
-        print(
-            "\nA million rows: {:.1f} s, {:.2f} GB".format(
-                *alone(time_command, "sysid", f"{scratch}/long.csv", "--out", scratch)
-            )
-        )
 
 
-def time_command(*words: str) -> tuple[float, float]:
-    start = time.perf_counter()
-    subprocess.run([Path(sys.executable).with_name("actionlab"), *words], check=True, capture_output=True)
-    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+def long_log(options: argparse.Namespace) -> None:
+    """``actionlab sysid`` on the example log repeated to a million rows."""
+    _, header, *rows = (Path(__file__).parents[1] / "examples" / "simulated_log.csv").read_text().splitlines()
+    with tempfile.TemporaryDirectory() as scratch:
+        with Path(scratch, "long.csv").open("w") as file:
+            file.write(f"{header}\n")
+            file.writelines(f"{k * 0.005:.3f},{rows[k % len(rows)].partition(',')[2]}\n" for k in range(10**6))
+        words = [Path(sys.executable).with_name("actionlab"), "sysid", file.name, "--out", scratch]
+        start = time.perf_counter()
+        subprocess.run(words, check=True, capture_output=True)
+    seconds, memory = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
+    table(["Seconds", "Peak memory [GB]"], [[f"{seconds:.1f}", f"{memory:.2f}"]])
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("benchmark", choices=["step", "controller", "sysid"])
+    parser.add_argument("benchmark", choices=["step", "controller", "sysid", "long_log"])
     parser.add_argument("--policies", nargs="+", default=["evobot", "go1", "rccar"])
     parser.add_argument("--envs", nargs="+", type=int, default=[64, 512, 4096])
     parser.add_argument("--physics", nargs="+", default=["mujoco_cpu", "newton_mjwarp", "ovphysx"])

@@ -6,6 +6,8 @@ import yaml
 
 from actionlab_assets import DATA
 
+GO1_NOISE = {"angular_velocity": 0.2, "gravity": 0.05, "joint_position": 0.03, "joint_velocity": 1.5}  # as in `eval`
+
 
 def _numbers(values):
     return " ".join(map(str, values))
@@ -61,7 +63,7 @@ def drive(xml, controller, metadata, command, seconds):
         for field in ("qposadr", "dofadr")
     )
     data.qpos[position] = metadata["default"]
-    errors, axes = [], np.zeros(9)
+    errors, axes, random = [], np.zeros(9), np.random.default_rng(0)
     for _ in range(round(seconds / metadata["control_period"])):
         mujoco.mju_quat2Mat(axes, data.qpos[3:7])
         turn, spin, wanted = axes.reshape(3, 3), data.qvel[3:6], np.array(command(data.time))
@@ -75,6 +77,8 @@ def drive(xml, controller, metadata, command, seconds):
         else:
             true = np.array([*(turn.T @ data.qvel[:3] + np.cross(spin, (-0.01592, -0.06659, -0.00617)))[:2], spin[2]])
             readings |= {"angular_velocity": spin, "gravity": gravity}
+            for name, noise in GO1_NOISE.items():
+                readings[name] = readings[name] + random.uniform(-noise, noise, len(readings[name]))
         errors.append((np.linalg.norm((wanted - true)[:-1]), abs(wanted[-1] - true[-1])))
         assert controller.step(readings) == 0
         for _ in range(round(metadata["control_period"] / model.opt.timestep)):

@@ -26,7 +26,7 @@ class MuJoCoCpuSolverCfg(NewtonSolverCfg):
     cone: str = "pyramidal"
     impratio: float = 1.0
     iterations: int = 20
-    ls_iterations: int = 20
+    ls_iterations: int = 50
     tolerance: float = 1e-6
 
     max_contacts: int = 64

@@ -47,7 +47,7 @@ def _recipe(*mirrors: dict[str, list[int]]) -> DecisionPpoCfg:
 class VelocityAgentCfg(AgentCfg):
     experiment_name = "evobot_velocity"
     num_steps_per_env = or_paper(when_holding(16, otherwise=12), 48)
-    max_iterations = or_paper(by_device(cpu=450, cuda=1000), 500)
+    max_iterations = or_paper(by_device(cpu=when_holding(300, otherwise=450), cuda=1000), 500)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
     algorithm = or_paper(
         _recipe(LEFT_RIGHT, FRONT_BACK),
@@ -55,7 +55,7 @@ class VelocityAgentCfg(AgentCfg):
     )
 
     def __post_init__(self) -> None:
-        self.actor.distribution_cfg.std_range = or_paper((0.08, 1.0), (1e-6, 1e6))
+        self.actor.distribution_cfg.std_range = or_paper(when_holding((0.04, 1.0), otherwise=(0.08, 1.0)), (1e-6, 1e6))
         self.actor.distribution_cfg.init_std = or_paper(0.3, 1.0)
         for model in (self.actor, self.critic):
             model.hidden_dims, model.obs_normalization = or_paper([64, 64], [128, 64]), or_paper(True, False)
@@ -69,7 +69,7 @@ _EVEN = {"gripper_height": [1], "arm_mass": [1]}
 @configclass
 class WholeBodyAgentCfg(VelocityAgentCfg):
     experiment_name = "evobot_wholebody"
-    max_iterations = or_paper(by_device(cpu=1200, cuda=2000), 1000)
+    max_iterations = or_paper(by_device(cpu=900, cuda=2000), 1000)
     algorithm = or_paper(
         _recipe(
             LEFT_RIGHT | _EVEN | {"lean": [1, 2]} | dict.fromkeys(_ARM_TERMS, [1]),
