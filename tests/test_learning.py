@@ -9,7 +9,7 @@ from tensordict import TensorDict
 
 import stock_task  # noqa: F401
 from actionlab.actions.hold import large_change_cost
-from actionlab.actions.hold_clock import encode_choice
+from actionlab.actions.hold_clock import decode_choice, encode_choice
 from actionlab.env import task_env_in
 from actionlab.errors import UserError
 from actionlab.session import build_learner
@@ -156,13 +156,16 @@ def test_bad_holds_are_refused(setting, message):
         pass
 
 
-def test_a_named_rate_moves_the_cost():
-    with task(CAR, "presets=tarc4", "env.actions.hold.target_hz=29", num_envs=64) as env:
+def test_a_named_rate_moves_the_cost_and_the_holds():
+    with task(CAR, "presets=tarc4", "env.actions.hold.target_hz=15", num_envs=64) as env:
         learner = build_learner(env, env.agent_cfg)
         learner.actor.mlp[-1].bias.data[-1] = 5.0  # holds of four steps, which are too slow
         collect(env, learner, 32)
-        assert task_env_in(env).hold.switch_cost < 0.05
         assert learner._log["Holds/4"] > 0.9
+        learner.update()
+        assert task_env_in(env).hold.switch_cost < 0.1
+        column = learner.actor(learner.storage.observations[0])[:, -1]
+        assert (1 + decode_choice(column, 4)).float().mean().item() == pytest.approx(2, abs=0.05)
 
 
 @pytest.mark.parametrize("name", [EVOBOT, GO1, CAR])

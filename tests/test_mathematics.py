@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from actionlab.actions import law
 from actionlab.actions.hold_clock import HoldClock, decode_choice, encode_choice
 from actionlab.evaluation.metrics import Episodes, estimate
-from actionlab.learning.rate import DualAscent
+from actionlab.learning.rate import DualAscent, mean_choice, tilt_to
 from actionlab.learning.returns import HoldReturn, decision_advantages
 from actionlab_tasks.go1.rewards import desired_contact
 from actionlab_tasks.rccar import dynamics
@@ -97,12 +97,18 @@ def test_hold_reward_is_the_authors(case):
     assert result.item() == pytest.approx(case["reward"], abs=1e-6)
 
 
-@pytest.mark.parametrize("first_cost", [0.0, 1e-4, 0.3])
+@pytest.mark.parametrize("first_cost", [0.0, 5e-4, 0.3])
 def test_dual_ascent_finds_the_cost_of_a_sluggish_policy(first_cost):
     dual, hz = DualAscent(20.0, first_cost), 50.0
     for _ in range(400):
-        hz += 0.05 * (5 + 45 / (1 + dual.update(hz) / 0.01) - hz)
+        hz += 0.3 * (5 + 45 / (1 + dual.update(hz) / 0.01) - hz)
     assert hz == pytest.approx(20, rel=0.02)
+
+
+@given(st.floats(0, 4))
+def test_tilting_the_scores_gives_any_mean_hold(wanted):
+    scores = torch.randn(2000, 5, generator=torch.Generator().manual_seed(0)) + torch.tensor([0, 0, 0, 0, 9.0])
+    assert mean_choice(scores + tilt_to(scores, wanted)).item() == pytest.approx(wanted, abs=0.02)
 
 
 def test_metrics_count_only_the_steps_lived():

@@ -3,8 +3,12 @@
 The functions are elementwise. They take tensors, and the CPU solver compiles the same source for scalars.
 """
 
-import torch
-from torch import Tensor
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # system identification uses the scalar form, and is spared torch's memory
+    from torch import Tensor
 
 UNLIMITED = 1e9
 """Stands for a limit that does not exist. It is finite so that products with zero stay zero."""
@@ -14,7 +18,7 @@ SPEED_FADE = 0.1
 
 
 def clip(value: Tensor, low: Tensor, high: Tensor) -> Tensor:
-    return torch.minimum(torch.maximum(value, low), high)
+    return value.maximum(low).minimum(high)
 
 
 def integrate(h: Tensor, a: Tensor, bound: Tensor) -> Tensor:

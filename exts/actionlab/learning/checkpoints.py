@@ -47,13 +47,13 @@ class Checkpoints:
 
     def extend(self, saved: dict[str, Any]) -> dict[str, Any]:
         """Adds the record and the training state. Tensors go to the CPU, so that any machine can load them."""
-        dual, self._saved_at = self._learner.dual, self._learner.iteration
+        hold, self._saved_at = self._learner.hold, self._learner.iteration
         own = {
             "record": self.record,
             "iteration": self._learner.iteration,
             "schedule_length": self._learner.schedule_length,
             "control_steps": self._task.unwrapped.common_step_counter,
-            "switch_cost": dual.settled_cost if dual else None,
+            "switch_cost": hold.switch_cost if hold else None,
             "curriculum": {name: term.state_dict() for name, term in self._curriculum().items()},
         }
         return tree_map_only(Tensor, Tensor.cpu, saved | {"actionlab": own})

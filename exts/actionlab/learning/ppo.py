@@ -16,7 +16,7 @@ from ..env import TaskEnv, task_env_in
 from ..errors import UserError
 from . import setup
 from .checkpoints import Checkpoints
-from .rate import DualAscent
+from .rate import DualAscent, mean_choice, tilt_to
 from .returns import HoldReturn, decision_advantages
 from .storage import DecisionStorage
 from .surprises import Surprises
@@ -138,6 +138,7 @@ class DecisionPPO(PPO):
         self.rollout.clear()
         for symmetry in self.symmetries:
             symmetry.tie_weights()
+        self._keep_rate()
         if not self.is_finite():
             raise SystemExit(
                 f"Error: the update made a weight non-finite (losses: {losses}). Check the reward's scale."
@@ -172,6 +173,19 @@ class DecisionPPO(PPO):
         for symmetry in self.symmetries:
             symmetry.tie_gradients()
 
+    @torch.no_grad()
+    def _keep_rate(self) -> None:
+        if self.hold is None or self.dual is None:
+            return
+        shortest, step_dt, choices = self.hold.cfg.min_steps, self.task.unwrapped.step_dt, self.hold.choices
+        scores = self.actor.mlp(self.actor.get_latent(self.storage.observations[0]))[:, -choices:]
+        found = torch.cat([mean_choice(scores)[None], tilt_to(scores, 1 / (self.dual.target_hz * step_dt) - shortest)])
+        if self.is_multi_gpu:
+            torch.distributed.all_reduce(found)
+            found /= self.gpu_world_size
+        self.hold.switch_cost = self.dual.update(1 / (step_dt * (shortest + float(found[0]))))
+        self.actor.mlp[-1].bias[-choices:] += found[1:]
+
     def _anneal(self, progress: float) -> None:
         progress = min(progress, 1.0)
         kl, rate, entropy = self._initial
@@ -196,7 +210,7 @@ class DecisionPPO(PPO):
             raise UserError("A reward is not finite: see Episode_Reward in the log. No update was made from it.")
 
     def _report(self) -> None:
-        """Adds this rollout's figures to the log, and moves the cost towards a named rate."""
+        """Adds this rollout's figures to the log."""
         plain, penalized, episodes = self._finished.tolist()
         self._finished.zero_()
         if episodes:
@@ -216,6 +230,4 @@ class DecisionPPO(PPO):
             self.hold.cfg.min_steps + choice: share for choice, share in enumerate((counts / counts.sum()).tolist())
         }
         self._log |= {f"Holds/{steps}": share for steps, share in shares.items()}
-        if self.dual is not None:  # on the likeliest holds, which are those that a deployed policy takes
-            self.hold.switch_cost = self.dual.update(1 / (step_dt * sum(n * share for n, share in shares.items())))
         self._log["Decisions/switch_cost"] = self.hold.switch_cost
