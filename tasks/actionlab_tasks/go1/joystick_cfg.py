@@ -47,7 +47,8 @@ class SceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     joints = shared.leg_actions(kp=35.0)
-    hold = hold_presets(shared.SWITCH_COST).replace(cost_factor=or_paper(terms.calm, None))
+    # Without a speed sensor, free decisions taught a policy to stand still.
+    hold = hold_presets(shared.SWITCH_COST).replace(cost_factor=or_paper(or_deploy(terms.calm, None), None))
 
 
 @configclass
