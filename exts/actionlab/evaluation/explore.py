@@ -82,6 +82,7 @@ def explore(task: str, spaces: list[str], args: list[str]) -> str:
             series[row, 0].set_ylabel(quantity)
             histograms[row, column].hist(values.flatten().nan_to_num(), bins=60, density=True, log=True)
             histograms[row, column].set_xlabel(quantity)
+            histograms[row, column].yaxis.set_major_formatter("{x:g}")
         series[0, column].set_title(space)
         series[-1, column].set_xlabel("time [s]")
         histograms[0, column].set_title(space)
