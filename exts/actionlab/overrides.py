@@ -8,9 +8,11 @@ from typing import Any
 
 from isaaclab_tasks.utils import resolve_task_config
 
+from .actions.generalized_cfg import SPACE_SETTING
 from .configs import fields_of, get_path
 from .errors import UserError, is_number, unknown
 from .physics.cfg import BACK_ENDS
+from .presets import SPACES
 from .registry import task_kwargs
 
 AGENT = "rsl_rl_cfg_entry_point"
@@ -29,6 +31,17 @@ def portable(args: Sequence[str]) -> list[str]:
     local = ("presets", "physics", "env.sim.physics", "env.sim.device", "agent.device", "env.scene.num_envs")
     others = [arg for arg in args if not arg.startswith(local)]
     return [f"presets={','.join(names)}"] * bool(names) + others
+
+
+def in_space(args: Sequence[str], space: str | None) -> list[str]:
+    """Portable ``args`` with the preset ``space``, if there is one, in place of their own action space."""
+    if space is None:
+        return list(args)
+    if space not in SPACES:
+        raise unknown("action space", space, SPACES)
+    names = [name for name in presets_in(args) if name not in SPACES]
+    others = [arg for arg in args if not arg.startswith("presets=") and not SPACE_SETTING.match(arg)]
+    return [f"presets={','.join([*names, space])}", *others]
 
 
 def resolve(task: str, args: Sequence[str], play: bool = False, recorded: Sequence[str] = ()) -> tuple[Any, Any]:

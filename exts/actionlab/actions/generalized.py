@@ -14,7 +14,7 @@ from ..errors import UserError
 from ..physics.stepping import attach_motors
 from . import law
 from .actuators import Actuators, check_stability, matching, per_joint
-from .generalized_cfg import COEFFICIENTS, H_LIMIT, GeneralizedActionCfg
+from .generalized_cfg import COEFFICIENTS, H_LIMIT, GeneralizedActionCfg, PerJoint
 
 if TYPE_CHECKING:
     from isaaclab.assets import Articulation
@@ -41,12 +41,16 @@ class GeneralizedAction(ActionTerm):
         found = (name for pattern in cfg.joint_names for name in matching(pattern, asset.joint_names))
         self.joint_names = names = list(dict.fromkeys(found))
         self.joint_ids = self._tensor([asset.joint_names.index(name) for name in names])
-        self.nominal = self._tensor([per_joint(c, getattr(cfg, c), names) for c in COEFFICIENTS])
+        self.nominal = self.per_joint(cfg.coefficients())
         """The configured coefficients, [4, joints]."""
+        self.source = self.nominal if cfg.source is None else self.per_joint(cfg.source)
+        """Those of the space that :attr:`action` and :attr:`h` are in."""
         for joint in (self.nominal[2:] == 0).all(0).nonzero().flatten().tolist():
             raise UserError(f"c3 = c4 = 0 on '{names[joint]}' leaves the policy no effect on it.")
+        if cfg.source is not None and not self.nominal[2:].sum(0).all():
+            raise UserError("With c3 = -c4, no action gives the torque that `source` asks for.")
         self.h_limit = self._tensor(per_joint("h_limit", cfg.h_limit, names, H_LIMIT))
-        self.uses_position, self.uses_velocity, _, self.integrates = self.nominal.bool().any(1).tolist()
+        self.uses_position, self.uses_velocity, _, self.integrates = self.source.bool().any(1).tolist()
         self.limits = Actuators.of(asset, names)
         if cfg.motor.speed_limit is not None:
             self.limits.stall = torch.minimum(self.limits.stall, self.limits.effort / law.SPEED_FADE)
@@ -57,6 +61,8 @@ class GeneralizedAction(ActionTerm):
         """The coefficients of each environment, [4, envs, joints]."""
         self.action, self.previous_action, self.h, self.torque, self.previous_torque = self._zeros(5, *shape)
         self._raw_actions, self._last_position = self._zeros(2, *shape)
+        self.own_action, self.own_h = (self.action, self.h) if cfg.source is None else self._zeros(2, *shape)
+        """The same in the configured space."""
         unlimited = asset.data.joint_pos_limits.torch[0, self.joint_ids].diff()[:, 0] > 4 * math.pi
         self._wraps = 2 * math.pi * unlimited if "physx" in env.scene.physics_backend and unlimited.any() else None
 
@@ -82,7 +88,7 @@ class GeneralizedAction(ActionTerm):
 
     @property
     def processed_actions(self) -> Tensor:
-        return self.action
+        return self.own_action
 
     @property
     def default_position(self) -> Tensor:
@@ -107,6 +113,11 @@ class GeneralizedAction(ActionTerm):
     def qd(self) -> Tensor:
         return self._asset.data.joint_vel.torch.index_select(1, self.joint_ids)
 
+    def per_joint(self, coefficients: list[PerJoint]) -> Tensor:
+        """Some c1 to c4 as [4, joints]."""
+        pairs = zip(COEFFICIENTS, coefficients, strict=True)
+        return self._tensor([per_joint(name, value, self.joint_names) for name, value in pairs])
+
     def process_actions(self, actions: Tensor) -> None:
         limit = self.cfg.action_limit or law.UNLIMITED
         self._raw_actions.copy_(actions)
@@ -115,8 +126,10 @@ class GeneralizedAction(ActionTerm):
         torch.clamp(self._raw_actions, -limit, limit, out=self.action)
         if self.integrates:
             self.h.copy_(law.integrate(self.h, self.action, self.h_limit))
+        if self.cfg.source is not None:
+            self._solve()
         c1, c2, c3, c4 = self.coefficients
-        forward = law.feed_forward(c3, c4, self.action, self.h)
+        forward = law.feed_forward(c3, c4, self.own_action, self.own_h)
         if self.cfg.update == "control":
             forward = law.torque_law(c1, c2, self.q, self.qd, forward)
         self._forward.copy_(self._delayed(forward) if self._delay_steps[1] else forward)
@@ -137,6 +150,8 @@ class GeneralizedAction(ActionTerm):
         ids = slice(None) if env_ids is None else env_ids
         for state in (self._raw_actions, self.action, self.previous_action, self.h, self.torque, self.previous_torque):
             state[ids] = 0.0
+        if self.cfg.source is not None:
+            self.own_action[ids] = self.own_h[ids] = 0.0
         if self._wraps is not None:
             self._last_position[ids] = self._reported_position()[ids]
         if self._delay_steps[1]:
@@ -148,6 +163,14 @@ class GeneralizedAction(ActionTerm):
         if motor.ramp is not None and motor.ramp_range != (1.0, 1.0):
             ramp = self._motors[_FIELD["ramp"]]
             ramp[ids] = motor.ramp * self._env.physics_dt * ramp[ids].uniform_(*motor.ramp_range)
+
+    def _solve(self) -> None:
+        (c1, c2, c3, c4), own = self.source, self.nominal
+        forward = law.torque_law(
+            c1 - own[0], c2 - own[1], self.q, self.qd, law.feed_forward(c3, c4, self.action, self.h)
+        )
+        self.own_action.copy_(law.solve_action(own[2], own[3], self.own_h, forward))
+        self.own_h += self.own_action * (own[3] != 0)
 
     def _reported_position(self) -> Tensor:
         return self._asset.data.joint_pos.torch.index_select(1, self.joint_ids)

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, dataclass_transform
 from isaaclab.managers import ActionTermCfg
 from isaaclab.utils import configclass
 
-from ..configs import REQUIRED
+from ..configs import REQUIRED, terms_of
 from ..errors import UserError, require_number, require_range, unknown
 
 PerJoint = float | dict[str, float]
@@ -16,6 +16,8 @@ PerJoint = float | dict[str, float]
 
 H_LIMIT = 10.0
 COEFFICIENTS = ("c1", "c2", "c3", "c4")
+SPACE_SETTING = re.compile(r"env\.actions\.\w+\.(c[1-4]|h_limit|action_limit|source)[.=]")
+"""Matches the overrides that belong to one action space."""
 
 
 def _times(value: PerJoint, factor: float) -> PerJoint:
@@ -105,6 +107,10 @@ class GeneralizedActionCfg(ActionTermCfg):
 
     motor: MotorCfg = MotorCfg()
 
+    source: list[PerJoint] | None = None
+    """The c1 to c4 of another action space, in which the policy gives its output. On every control step the term solves
+    for the action that gives the same torque. The two limits then bound that output. ``actionlab transfer`` sets it."""
+
     @classmethod
     def position(cls, joint_names: list[str], kp: PerJoint, kd: PerJoint, scale: float = 1.0, **other: Any) -> Self:
         """The position target is ``scale``·a."""
@@ -144,6 +150,9 @@ class GeneralizedActionCfg(ActionTermCfg):
         """The torque is ``scale``·a."""
         return cls(joint_names=joint_names, c3=scale, **other)
 
+    def coefficients(self) -> list[PerJoint]:
+        return [getattr(self, name) for name in COEFFICIENTS]
+
     def validate_config(self) -> None:
         for name in COEFFICIENTS:
             for value in _values(getattr(self, name)):
@@ -154,6 +163,11 @@ class GeneralizedActionCfg(ActionTermCfg):
             require_number("h_limit", value, 0, above=True)
         if not any(_values(self.c3) + _values(self.c4)):
             raise UserError("c3 = c4 = 0 leaves the policy no effect on the torque. Make one of them non-zero.")
+        if self.source is not None:
+            if not isinstance(self.source, list | tuple) or len(self.source) != len(COEFFICIENTS):
+                raise UserError(f"source lists the c1, c2, c3 and c4 of an action space, not {self.source!r}.")
+            for value in (value for coefficient in self.source for value in _values(coefficient)):
+                require_number("Each entry of source", value)
         if self.action_limit is not None:
             require_number("action_limit", self.action_limit, 0, above=True)
         if self.clip is not None:
@@ -164,3 +178,11 @@ class GeneralizedActionCfg(ActionTermCfg):
             if not any(re.fullmatch(pattern, name) for name in COEFFICIENTS):
                 raise unknown("coefficient", pattern, COEFFICIENTS)
             require_range(f"randomize['{pattern}']", factors, 0)
+
+
+def generalized_term(env_cfg: Any) -> tuple[str, GeneralizedActionCfg]:
+    """The name and the configuration of a task's one generalized action."""
+    found = [item for item in terms_of(env_cfg.actions).items() if isinstance(item[1], GeneralizedActionCfg)]
+    if len(found) != 1:
+        raise UserError(f"Converting between action spaces needs one generalized action; this task has {len(found)}.")
+    return found[0]

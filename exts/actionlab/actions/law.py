@@ -31,6 +31,11 @@ def feed_forward(c3: Tensor, c4: Tensor, a: Tensor, h: Tensor) -> Tensor:
     return c3 * a + c4 * h
 
 
+def solve_action(c3: Tensor, c4: Tensor, h: Tensor, forward: Tensor) -> Tensor:
+    """The action whose :func:`feed_forward` is ``forward``, where ``h`` is the sum of the actions before it."""
+    return (forward - c4 * h) / (c3 + c4)
+
+
 def torque_law(c1: Tensor, c2: Tensor, q: Tensor, qd: Tensor, forward: Tensor) -> Tensor:
     """τ = c1·q + c2·q̇ + c3·a + c4·h, with q measured from the joint's default position."""
     return c1 * q + c2 * qd + forward

@@ -10,6 +10,7 @@ from . import commands
 
 POLICY = "a run folder, a checkpoint, or the name of a shipped policy"
 EVALUATION_SEED = 1_000_003
+DISTILLATION_STEPS = 800_000
 
 
 def _whole(least: int, most: int) -> type:
@@ -57,7 +58,15 @@ def _parser() -> argparse.ArgumentParser:
     add("--task", required=True, metavar="ID")
     add("--report", type=Path, required=True, metavar="FILE")
     add("--space", action="append", dest="spaces", metavar="NAME", help="may be repeated (default: three of them)")
-    add("args", nargs="*", metavar="OVERRIDE", help="presets and overrides, as for training")
+    add("overrides", nargs="*", metavar="OVERRIDE", help="presets and overrides, as for training")
+
+    add = command("transfer", commands.transfer).add_argument
+    add("policy", metavar="POLICY", help=POLICY)
+    add("--to", dest="space", metavar="SPACE", help="an action-space preset (default: the policy's own)")
+    add("--out", type=Path, required=True, metavar="DIR")
+    add("--plain", action="store_true", help="distil a new network that gives the new actions itself")
+    add("--steps", type=_whole(1, 10**10), default=DISTILLATION_STEPS, metavar="N", help="control steps to distil for")
+    add("overrides", nargs="*", metavar="OVERRIDE", help="other gains, such as env.actions.joints.c1=-20")
 
     add = command("sysid", commands.sysid).add_argument
     add("log", type=Path, metavar="LOG.csv")
@@ -67,7 +76,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = vars(_parser().parse_args(argv))
+    parser = _parser()
+    known, rest = parser.parse_known_args(argv)
+    arguments = vars(known)
+    if rest and ("overrides" not in arguments or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    arguments.get("overrides", []).extend(rest)  # argparse takes a list of positional arguments only in one piece
     try:
         arguments.pop("function")(**arguments)
     except UserError as error:

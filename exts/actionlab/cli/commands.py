@@ -1,13 +1,14 @@
 """One function per command. Each checks what it can before it loads the simulator."""
 
 import importlib.util
+import shlex
 from pathlib import Path
 
 from ..errors import UserError
 from ..evaluation.protocol import Protocol
 from ..files import read_yaml, require_writable, write_together, write_whole
 from ..registry import shipped
-from ..runs import Run
+from ..runs import Run, checkpoints_in
 
 
 def evaluate(
@@ -77,14 +78,35 @@ def study(name: str, out: Path, quick: bool, address: str | None) -> None:
     run_study(plan, out, address)
 
 
-def explore(task: str, report: Path, spaces: list[str] | None, args: list[str]) -> None:
+def explore(task: str, report: Path, spaces: list[str] | None, overrides: list[str]) -> None:
     """Show what a random policy does in several action spaces."""
     require_writable(report)
 
     from ..evaluation.explore import explore
 
-    write_whole(report, explore(task, spaces or ["position", "velocity", "torque"], args))
+    write_whole(report, explore(task, spaces or ["position", "velocity", "torque"], overrides))
     print(f"Wrote {report}.")
+
+
+def transfer(policy: str, space: str | None, out: Path, plain: bool, steps: int, overrides: list[str]) -> None:
+    """Give a policy's behaviour in another action space, or with other gains."""
+    if space is None and not overrides:
+        raise UserError("Say what to transfer to: --to SPACE, or gains such as env.actions.joints.c1=-20.")
+    require_writable(out / "model.pt")
+    if checkpoints_in(out):
+        raise UserError(f"{out} already holds a policy. Choose another --out.")
+    run = Run.open(policy)
+
+    from ..learning.transfer import transfer
+
+    student, error = transfer(run, space, overrides, out, steps, plain)
+    print(
+        "Solved exactly; nothing was trained." if error is None else f"Distilled; its outputs are off by {error:.3f}."
+    )
+    train = ["isaaclab", "train", "--task", run.task, "--checkpoint", str(student.checkpoint), *student.record["args"]]
+    print(
+        f"Compare the two, or train on:\n  {shlex.join(['actionlab', 'eval', policy, str(out)])}\n  {shlex.join(train)}"
+    )
 
 
 def sysid(log: Path, out: Path, robot: Path | None) -> None:

@@ -23,28 +23,16 @@ class CompiledController:
     def __init__(self, folder: Path, metadata: Mapping[str, Any]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             library = Path(scratch) / "controller.so"
-            command: list[str | Path] = [
-                "cc",
-                *C_FLAGS,
-                "-shared",
-                "-fPIC",
-                "-o",
-                library,
-                (folder / "controller.c").absolute(),
-                "-lm",
-            ]
+            source = (folder / "controller.c").absolute()
+            command: list[str | Path] = ["cc", *C_FLAGS, "-shared", "-fPIC", "-o", library, source, "-lm"]
             done = subprocess.run(command, capture_output=True, text=True)
             if done.returncode:
                 raise UserError(f"cc could not compile controller.c: {done.stderr.strip()}")
             self.library = ctypes.CDLL(str(library))
         self._inputs = [reading["name"] for reading in metadata["inputs"]]
-        joints = len(metadata["joint_names"])
-        arrays = {
-            "action": len(metadata["action_limits"]),
-            "features": metadata["features"],
-            "h": joints,
-            "forward": joints,
-        }
+        joints, actions, solves = len(metadata["joint_names"]), len(metadata["action_limits"]), "source" in metadata
+        arrays = {"action": actions, "features": metadata["features"], "h": joints * (1 + solves), "forward": joints}
+        arrays |= {"output": actions} if solves else {}
         fields = [("step", "u8"), ("hold", "i4"), ("valid", "i4"), *((name, "f4", (n,)) for name, n in arrays.items())]
         self.state = np.zeros((), np.dtype(fields, align=True))
         self._address = ctypes.c_void_p(self.state.ctypes.data)

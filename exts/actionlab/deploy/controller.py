@@ -28,14 +28,14 @@ class Outputs(NamedTuple):
 class Controller(nn.Module):
     """Call it once per control step, with the readings in the spec's order and then the state.
 
-    The state starts as zeros. It holds the steps run, the steps left of the hold, the action, h and the network's
-    inputs, in double precision so that the clock stays exact.
+    The state starts as zeros. It holds the steps run, the steps left of the hold, the network's action, its h (then the
+    solved action's, after a transfer) and the network's inputs, in double precision so that the clock stays exact.
     """
 
     def __init__(self, spec: Spec) -> None:
         super().__init__()
         self.spec = spec
-        self.state_sizes = [1, 1, len(spec.action_limits), len(spec.joints), len(spec.features)]
+        self.state_sizes = [1, 1, len(spec.action_limits), len(spec.joints) * (1 + spec.solves), len(spec.features)]
         layers: list[nn.Module] = []
         for weight, bias in spec.layers:
             layer = nn.Linear(*weight.shape[::-1])
@@ -48,13 +48,13 @@ class Controller(nn.Module):
             for name in ("offset", "low", "high", "scale", "newer")
         }
         names = ("action", "c1", "c2", "c3", "c4", "h_limit", "default", "effort", "stall", "speed", "held")
-        self._joint = {name: torch.tensor(spec.per_joint(name)) for name in names}
+        self._joint = {name: torch.tensor(spec.per_joint(name)) for name in (*names, "source")}
         self._limits = torch.tensor(spec.action_limits)
 
     def forward(self, *inputs: Tensor) -> Outputs:
         spec, (*readings, state) = self.spec, inputs
         step, left, action, h, before = state.split(self.state_sizes)
-        action, h = action.float(), h.float()
+        action, h, own_h = action.float(), h[: len(spec.joints)].float(), h[len(spec.joints) :].float()
         seen = self._observe(torch.cat([*readings, action, h]), step, before.float())
         output, due = self.network(seen), left == 0
         action = torch.where(due, law.clip(output[: len(action)], -self._limits, self._limits), action)
@@ -62,9 +62,19 @@ class Controller(nn.Module):
         left = torch.where(due, spec.min_hold + choice.double(), left)
         if spec.joints:
             h = law.integrate(h, action[self._joint["action"]], self._joint["h_limit"])
-        torque, *drive = self._drive(action, h, *readings[:2]) if spec.joints else [h] * 6
-        state = torch.cat([step + 1, left - 1, action.double(), h.double(), seen.double()])
-        return Outputs._make([action, torque, left.long(), *drive, state])
+        own, own_h = self._solve(action, h, own_h, *readings[:2]) if spec.solves else (action, h)
+        torque, *drive = self._drive(own, own_h, *readings[:2]) if spec.joints else [h] * 6
+        kept = [action, h, own_h, seen] if spec.solves else [action, h, seen]
+        state = torch.cat([step + 1, left - 1, *(part.double() for part in kept)])
+        return Outputs._make([own, torque, left.long(), *drive, state])
+
+    def _solve(self, action: Tensor, h: Tensor, own_h: Tensor, position: Tensor, velocity: Tensor) -> list[Tensor]:
+        j = self._joint
+        c1, c2, c3, c4 = j["source"].T
+        forward = law.feed_forward(c3, c4, action[j["action"]], h)
+        forward = law.torque_law(c1 - j["c1"], c2 - j["c2"], position - j["default"], velocity, forward)
+        solved = law.solve_action(j["c3"], j["c4"], own_h, forward)
+        return [action.scatter(0, j["action"], solved), own_h + solved * (j["c4"] != 0)]
 
     def _observe(self, values: Tensor, step: Tensor, before: Tensor) -> Tensor:
         spec, feature = self.spec, self._feature

@@ -115,7 +115,8 @@ class Description:
         self._assets += [(asset, asset.joint_names.index(name)) for name in names]
         rows = torch.stack([*laws, h_limit, default, limits.effort, limits.stall, limits.speed]).T.tolist()
         held = getattr(term.cfg, "update", None) == "control"
-        return [Joint(name, column + i, *[*rows[i], held]) for i, name in enumerate(names)]
+        sources = getattr(term, "source", laws).T.tolist()
+        return [Joint(name, column + i, *[*rows[i], held, sources[i]]) for i, name in enumerate(names)]
 
     def _add_group(self, group: str) -> None:
         manager = self._env.observation_manager

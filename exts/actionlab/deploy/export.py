@@ -87,7 +87,8 @@ def _record(run: Run) -> tuple[Controller, list[_Sample], float]:
                     states[robot] = 0
                     continue
                 scale = max(1.0, float(applied[robot].abs().max()))
-                worst = max(worst, float((outputs.action - applied[robot]).abs().max()) / scale)
+                action = outputs.next_state.split(controller.state_sizes)[2]
+                worst = max(worst, float((action - applied[robot]).abs().max()) / scale)
                 worst = max(worst, _hold_difference(controller, outputs, int(left[robot]) + 1))
                 # Carrying on from the simulator's action keeps rounding errors from feeding back.
                 states[robot] = outputs.next_state
@@ -133,6 +134,8 @@ def _run_c(controller: Controller, sources: dict[str, str], samples: list[_Sampl
         state, readings = compiled.state, {name: value.numpy() for name, value in sample.readings.items()}
         step, left, state["action"], state["h"], state["features"] = sample.state.split(controller.state_sizes)
         state["step"], state["hold"] = int(step), int(left) + 1
+        if controller.spec.solves:
+            state["output"] = state["action"]
         compiled.step(readings)
         results.append({"action": state["action"].copy(), "hold": state["hold"].copy()})
         if controller.spec.joints:

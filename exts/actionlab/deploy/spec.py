@@ -53,6 +53,8 @@ class Joint:
     speed: float
     held: bool
     """Whether the torque is computed once per control step, and not in the motor loop."""
+    source: list[float]
+    """The c1 to c4 of the space that the network's output is in. They differ from the above after a transfer."""
 
 
 @dataclass
@@ -77,6 +79,11 @@ class Spec:
     @property
     def holds(self) -> int:
         return self.max_hold - self.min_hold + 1
+
+    @property
+    def solves(self) -> bool:
+        """Whether the action is solved for, from an output in another action space."""
+        return any(joint.source != [joint.c1, joint.c2, joint.c3, joint.c4] for joint in self.joints)
 
     def source_indices(self) -> list[int]:
         """Each feature's place in the readings, the action, h and the four times, laid end to end."""
@@ -103,5 +110,6 @@ class Spec:
             "max_hold": self.max_hold,
             "joint_names": self.per_joint("name"),
             "action_columns": self.per_joint("action"),
+            **({"source": self.per_joint("source")} if self.solves else {}),
             **{field: self.per_joint(field) for field in fields},
         }

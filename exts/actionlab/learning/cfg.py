@@ -42,6 +42,9 @@ class DecisionPpoCfg(RslRlPpoAlgorithmCfg):
     final_std: float | None = None
     """A cap on the action noise falls from its initial value to this over the run."""
 
+    explore_like: str | None = None
+    """An action space. Before training, the actor learns to give the torques of an untrained policy in that space."""
+
     hold_entropy: float = 1.0
     """The weight of the hold's entropy beside the action's."""
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_map_only
 
 from ..configs import terms_of
 from ..errors import UserError
@@ -23,13 +22,19 @@ if TYPE_CHECKING:
     from .ppo import DecisionPPO
 
 _EVERYTHING = {"actor": True, "critic": True, "optimizer": True, "iteration": True}
-_SPACE = re.compile(r"actions\.\w+\.(c[1-4]|joint_names)")
+_SPACE = re.compile(r"actions\.\w+\.(c[1-4]|source|joint_names)")
 
 
 def write_checkpoint(path: Path, content: dict[str, Any]) -> None:
     buffer = io.BytesIO()
     torch.save(content | {"iter": content.get("iter", 0), "infos": None}, buffer)
     write_whole(path, buffer.getvalue())
+
+
+def _on_cpu(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _on_cpu(entry) for key, entry in value.items()}
+    return value.cpu() if isinstance(value, Tensor) else value
 
 
 class Checkpoints:
@@ -56,7 +61,7 @@ class Checkpoints:
             "switch_cost": hold.switch_cost if hold else None,
             "curriculum": {name: term.state_dict() for name, term in self._curriculum().items()},
         }
-        return tree_map_only(Tensor, Tensor.cpu, saved | {"actionlab": own})
+        return _on_cpu(saved | {"actionlab": own})
 
     def restore(self, saved: dict[str, Any], parts: dict[str, bool] | None) -> tuple[dict[str, Any], dict[str, bool]]:
         """Checks that a checkpoint fits, takes our state from it, and returns what rsl_rl should load."""
@@ -100,12 +105,13 @@ class Checkpoints:
             space = {f"env.{key}": value for key, value in record["env"].items() if _SPACE.fullmatch(key)}
             return space | {f"agent.{key}": v for key, v in record["agent"].items()}
 
-        now = describe(self.record)
-        for key, value in describe(theirs).items():
-            if now.get(key) != value:
+        now, then = describe(self.record), describe(theirs)
+        for key in then | now:
+            if now.get(key) != then.get(key):
                 raise UserError(
-                    f"The checkpoint was trained with {key} = {value}, and this run has {now.get(key)}. Repeat its "
-                    f"arguments ({shlex.join(theirs['args']) or 'it had none'})."
+                    f"The checkpoint was trained with {key} = {then.get(key)}, and this run has {now.get(key)}. Repeat "
+                    f"its arguments ({shlex.join(theirs['args']) or 'it had none'})"
+                    + (", or convert it with `actionlab transfer`." if key.startswith("env") else ".")
                 )
 
     def _curriculum(self) -> dict[str, Any]:

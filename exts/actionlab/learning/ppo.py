@@ -16,6 +16,7 @@ from ..env import TaskEnv, task_env_in
 from ..errors import UserError
 from . import setup
 from .checkpoints import Checkpoints
+from .imitation import explore_like
 from .rate import DualAscent, mean_choice, tilt_to
 from .returns import HoldReturn, decision_advantages
 from .storage import DecisionStorage
@@ -42,6 +43,8 @@ class DecisionPPO(PPO):
             learner = PPO.construct_algorithm(obs, env, cfg, device)
             assert isinstance(learner, DecisionPPO)
             learner._bind(task, obs, cfg, options)
+            if options["explore_like"] is not None and task.folder is not None:
+                explore_like(env, learner, options["explore_like"])
         return learner
 
     def _bind(self, task: TaskEnv, obs: TensorDict, cfg: dict, options: dict[str, Any]) -> None:

@@ -1,0 +1,161 @@
+"""Teaching an actor to give the torques of a policy in another action space (Eßer, sections 5.3.2 and 5.3.3)."""
+
+from __future__ import annotations
+
+import copy
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from isaaclab_rl.rsl_rl import RslRlVecEnvWrapper
+from rsl_rl.algorithms import PPO
+from tensordict import TensorDict
+from torch import Tensor
+from tqdm import tqdm
+
+from ..actions import law
+from ..actions.actuators import per_joint
+from ..actions.generalized import GeneralizedAction
+from ..actions.generalized_cfg import H_LIMIT, GeneralizedActionCfg, generalized_term
+from ..env import task_env_in
+from ..overrides import in_space, resolve
+
+ROUND = 24
+"""Control steps between two fits."""
+_KEPT_ROUNDS, _UPDATES, _BATCH, _LEARNING_RATE = 16, 60, 512, 2e-3
+_EXPLORATION_ROUNDS = 16
+
+
+class Teacher:
+    """A policy that watches the student's robot, and keeps its own action and h as if it were driving.
+
+    Args:
+        cfg: Its action term.
+        outputs: Its network: from observations to all actions, then the scores of the holds.
+        std: The noise on those actions.
+    """
+
+    def __init__(self, cfg: GeneralizedActionCfg, outputs: Callable[[TensorDict], Tensor], std: Tensor) -> None:
+        self.cfg, self.outputs, self.std = cfg, outputs, std
+        self.action = self.h = torch.zeros(())
+
+
+class _Lesson:
+    """Steps the task, and labels each of the student's decisions with the output that gives the teacher's torque.
+
+    A label is the output that was applied, plus the error of the mean torque until the next decision over the output's
+    gain. It therefore allows for what each law does between decisions.
+    """
+
+    def __init__(self, env: RslRlVecEnvWrapper, actor: Any, teacher: Teacher) -> None:
+        self._env, self._actor, self._teacher, self._hold = env, actor, teacher, task_env_in(env).hold
+        manager = env.unwrapped.action_manager
+        name = generalized_term(env.unwrapped.cfg)[0]
+        self._term: GeneralizedAction = manager.get_term(name)
+        start = sum(manager.action_term_dim[: manager.active_terms.index(name)])
+        start -= self._hold.action_dim if self._hold and self._hold.column < start else 0
+        self._joints = slice(start, start + self._term.action_dim)
+        self._law = self._term.per_joint(teacher.cfg.source or teacher.cfg.coefficients())
+        self._own_law = self._term.per_joint(teacher.cfg.coefficients())
+        self._h_limit = self._law.new_tensor(per_joint("h_limit", teacher.cfg.h_limit, self._term.joint_names, H_LIMIT))
+        teacher.action, teacher.h, self._mean, self._error, self._gain = self._law.new_zeros(5, *self._term.h.shape)
+        self._obs = env.reset()[0]
+        env.episode_length_buf = torch.randint_like(env.episode_length_buf, env.max_episode_length)
+        self._decision_obs, self._label = self._obs.clone(), teacher.outputs(self._obs)
+        self._age = self._law.new_zeros(env.num_envs, 1)
+
+    def step(self, teacher_drives: bool) -> tuple[TensorDict, Tensor]:
+        """The observations and labels of the decisions that end with this step."""
+        teacher, term, joints = self._teacher, self._term, self._joints
+        due = (self._age == 0)[:, 0]
+        limit, output = teacher.cfg.action_limit or law.UNLIMITED, teacher.outputs(self._obs)
+        self._decision_obs[due], self._label[due] = self._obs[due], output[due]
+        noise = torch.randn_like(teacher.action) * teacher.std[joints]
+        self._mean[due] = output[due, joints].clamp(-limit, limit)
+        teacher.action[due] = (output[:, joints] + noise).clamp(-limit, limit)[due]
+        wanted = law.feed_forward(*self._law[2:], self._mean, law.integrate(teacher.h, self._mean, self._h_limit))
+        teacher.h = law.integrate(teacher.h, teacher.action, self._h_limit)
+        noisy = law.feed_forward(*self._law[2:], teacher.action, teacher.h)
+
+        start, (c1, c2, c3, c4) = torch.stack([term.q, term.qd]), term.source
+        if teacher_drives:
+            forward = law.torque_law(self._law[0] - c1, self._law[1] - c2, *start, noisy)
+            output[:, joints] = law.solve_action(c3, c4, term.h, forward)
+        else:
+            output = self._actor.mlp(self._actor.get_latent(self._obs))
+            output[:, joints] += (noisy - wanted) / (c3 + c4)
+        self._obs, _, done, _ = self._env.step(self._actor.distribution.deterministic_output(output))
+
+        mean = torch.stack([(start[0] + term.q) / 2, (term.q - start[0]) / self._env.unwrapped.step_dt])
+        wanted = law.torque_law(*(self._law - self._own_law)[:2], *start, wanted)
+        wanted = law.torque_law(*self._own_law[:2], *(mean if teacher.cfg.update == "physics" else start), wanted)
+        given = law.feed_forward(*term.nominal[2:], term.own_action, term.own_h)
+        given = law.torque_law(*term.nominal[:2], *(mean if term.cfg.update == "physics" else start), given)
+        self._age += 1
+        self._error += wanted - given
+        self._gain += c3 + self._age * c4
+        ends = self._hold.clock.due if self._hold else torch.ones_like(due)
+        self._label[:, joints] = term.action + self._error / self._gain
+        for sums in (self._age, self._error, self._gain):
+            sums[ends] = 0.0
+        teacher.h[done.bool()] = 0.0
+        whole = ends & (done == 0)
+        return self._decision_obs[whole], self._label[whole]
+
+
+def imitate(env: RslRlVecEnvWrapper, learner: PPO, teacher: Teacher, rounds: int, led: int, normalize: bool) -> float:
+    """Fits the learner's actor to the teacher, and returns the last error of its outputs as a root mean square.
+
+    The teacher drives for the first ``led`` rounds, and the student after that (DAgger). With ``normalize``, the
+    actor's normaliser learns from the first half of the rounds.
+    """
+    actor, symmetries = learner.get_policy(), getattr(learner, "symmetries", [])[:1]
+    actions, kept = actor.distribution.output_dim, deque[tuple[TensorDict, Tensor]](maxlen=_KEPT_ROUNDS)
+    optimizer = torch.optim.Adam(actor.mlp.parameters(), _LEARNING_RATE, foreach=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, rounds)
+    actor.train()
+    with torch.no_grad():
+        lesson = _Lesson(env, actor, teacher)
+    for index in (progress := tqdm(range(rounds), "Imitating", unit="round", leave=False, disable=None)):
+        with torch.no_grad():
+            steps = [lesson.step(teacher_drives=index < led) for _ in range(ROUND)]
+            kept.extend([(torch.cat([obs for obs, _ in steps]), torch.cat([labels for _, labels in steps]))])
+            if normalize and 2 * index < rounds:
+                actor.update_normalization(kept[-1][0])
+                for symmetry in symmetries:
+                    symmetry.tie_weights()
+            inputs = torch.cat([actor.get_latent(obs) for obs, _ in kept])
+            labels = torch.cat([labels for _, labels in kept])
+        for rows in torch.randint(len(inputs), (_UPDATES, _BATCH), device=inputs.device):
+            output, label = actor.mlp(inputs[rows]), labels[rows]
+            loss = torch.nn.functional.smooth_l1_loss(output[:, :actions], label[:, :actions], beta=0.05)
+            if label.shape[1] > actions:
+                loss += 0.1 * torch.nn.functional.cross_entropy(output[:, actions:], label[:, actions:].softmax(1))
+            optimizer.zero_grad()
+            loss.backward()
+            for symmetry in symmetries:
+                symmetry.tie_gradients()
+            optimizer.step()
+        schedule.step()
+        error = float((output.detach() - label)[:, :actions].square().mean().sqrt())
+        progress.set_postfix(error=error)
+    return error
+
+
+def explore_like(env: RslRlVecEnvWrapper, learner: PPO, space: str) -> None:
+    """Equation 5.3.1: the untrained actor learns the torques of an untrained one in ``space``, on that one's states."""
+    record, actor = task_env_in(env).record, learner.get_policy()
+    assert record is not None
+    cfg = generalized_term(resolve(record["task"], in_space(record["args"], space))[0])[1]
+    network = copy.deepcopy(actor.mlp)
+    teacher = Teacher(cfg, lambda obs: network(actor.get_latent(obs)), noise_of(actor, env.get_observations()))
+    imitate(env, learner, teacher, _EXPLORATION_ROUNDS, _EXPLORATION_ROUNDS, normalize=True)
+    env.reset()
+
+
+@torch.no_grad()
+def noise_of(actor: Any, obs: TensorDict) -> Tensor:
+    """The standard deviation of each action."""
+    actor(obs, stochastic_output=True)
+    return actor.output_std[0].clone()
