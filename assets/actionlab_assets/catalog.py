@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from . import classic_models
 from .evobot import FIGURES
 from .evobot_model import evobot_usd
 from .go1_model import go1_usd
@@ -14,4 +15,9 @@ BUILDERS: dict[str, Callable[[], str]] = {
     "go1": go1_usd,
     "rccar": rccar_usd,
     "bay": bay_usd,
+    "cartpole": classic_models.cartpole_usd,
+    "balancer": classic_models.balancer_usd,
+    "ball": classic_models.ball_usd,
+    "franka": classic_models.franka_usd,
+    "cabinet": classic_models.cabinet_usd,
 }

@@ -27,6 +27,10 @@ def set_attributes(prim: Usd.Prim, schema: str | None, attributes: dict[str, Any
         prim.CreateAttribute(name, _TYPES[type(value)], custom=False).Set(value)
 
 
+def _about_z(angle: float) -> Gf.Rotation:
+    return Gf.Rotation(Gf.Vec3d.ZAxis(), math.degrees(angle))
+
+
 class Part:
     """A place to put shapes. ``color`` makes a shape visible; ``collider`` shapes have none."""
 
@@ -51,6 +55,15 @@ class Part:
         shape.CreateRadiusAttr(radius)
         shape.CreateHeightAttr(height)
         shape.CreateAxisAttr(axis)
+        return shape.GetPrim()
+
+    def rod(self, radius: float, start: Vector, end: Vector, color: Vector | None = None) -> Usd.Prim:
+        """A capsule between two points."""
+        along = Gf.Vec3d(*end) - Gf.Vec3d(*start)
+        shape = self._shape(UsdGeom.Capsule, Gf.Vec3d(*start) + along / 2, color)
+        shape.CreateRadiusAttr(radius)
+        shape.CreateHeightAttr(round(along.GetLength(), 9))
+        shape.AddOrientOp().Set(Gf.Quatf(Gf.Rotation(Gf.Vec3d.ZAxis(), along).GetQuat()))
         return shape.GetPrim()
 
     def _shape(self, kind: Any, at: Vector, color: Vector | None) -> Any:
@@ -130,14 +143,24 @@ class Model:
         axis: str,
         limits: Vector | None = None,
         sliding: bool = False,
+        heading: float = 0.0,
+        offset: float = 0.0,
     ) -> Usd.Prim:
-        """A driven joint at the child's origin. ``limits`` are in radians, or metres if ``sliding``."""
+        """A driven joint at the child's origin. ``limits`` are in radians, or metres if ``sliding``.
+
+        ``axis`` is X, Y, Z, -Y or -Z, turned about the vertical by ``heading``. A joint about Z may have an ``offset``:
+        the angle by which the child is turned when the joint is at zero.
+        """
         kind = UsdPhysics.PrismaticJoint if sliding else UsdPhysics.RevoluteJoint
         joint = kind.Define(self.stage, f"{self.root}/joints/{name}")
         joint.CreateBody0Rel().AddTarget(parent.path)
         joint.CreateBody1Rel().AddTarget(child.path)
         joint.CreateLocalPos0Attr(Gf.Vec3f(*child.position) - Gf.Vec3f(*parent.position))
-        joint.CreateAxisAttr(axis)
+        joint.CreateAxisAttr(axis[-1])
+        if heading or offset or "-" in axis:
+            frame = Gf.Rotation(Gf.Vec3d.XAxis(), 180.0 * ("-" in axis)) * _about_z(heading)
+            joint.CreateLocalRot0Attr(Gf.Quatf((_about_z(offset) * frame).GetQuat()))
+            joint.CreateLocalRot1Attr(Gf.Quatf(frame.GetQuat()))
         if limits is not None:
             low, high = limits if sliding else map(math.degrees, limits)
             joint.CreateLowerLimitAttr(low)
@@ -145,6 +168,14 @@ class Model:
             set_attributes(joint.GetPrim(), None, {"mjc:solreflimit": [0.02, 1.0]})
         UsdPhysics.DriveAPI.Apply(joint.GetPrim(), "linear" if sliding else "angular")
         return joint.GetPrim()
+
+    def pin(self, name: str, link: Link, at: Vector, anchor: Vector) -> None:
+        """Closes a loop with a ball joint, between a point of ``link`` and a fixed point in the model's frame."""
+        joint = UsdPhysics.SphericalJoint.Define(self.stage, f"{self.root}/joints/{name}")
+        joint.CreateBody1Rel().AddTarget(link.path)
+        joint.CreateLocalPos0Attr(Gf.Vec3f(*anchor))
+        joint.CreateLocalPos1Attr(Gf.Vec3f(*at))
+        joint.CreateExcludeFromArticulationAttr(True)
 
     def surface(self, name: str, friction: float, shapes: Sequence[Usd.Prim], **physx: Any) -> None:
         """Gives ``shapes`` a material. Frictions multiply on PhysX; ``physx`` are further fields of its material."""

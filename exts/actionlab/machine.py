@@ -20,6 +20,11 @@ logging.getLogger("isaaclab_newton.assets.articulation.articulation").addFilter(
 )
 
 
+logging.getLogger("isaaclab_newton.assets.articulation.articulation_data").addFilter(
+    lambda record: "If the articulation is fixed, this is expected" not in str(record.msg)
+)
+
+
 def choose_device(env_cfg: Any) -> None:
     """Isaac Lab's commands ask for ``cuda:0`` whatever the machine has."""
     if uses_cpu_solver(env_cfg.sim.physics) or not torch.cuda.is_available():

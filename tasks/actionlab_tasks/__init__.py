@@ -10,6 +10,9 @@ _TASKS = {
     "Go1-Joystick": ("go1", "joystick_cfg:JoystickEnvCfg", "JoystickAgentCfg", "JOYSTICK"),
     "Go1-Gait": ("go1", "gait_cfg:GaitEnvCfg", "GaitAgentCfg", "GAIT"),
     "RCCar-Park": ("rccar", "park_cfg:ParkEnvCfg", "ParkAgentCfg", "PARK"),
+    "Cartpole": ("classic", "cartpole_cfg:CartpoleEnvCfg", "CartpoleAgentCfg", "AS_TRAINED"),
+    "BallBalance": ("classic", "ball_cfg:BallBalanceEnvCfg", "BallBalanceAgentCfg", "AS_TRAINED"),
+    "FrankaCabinet": ("classic", "cabinet_cfg:FrankaCabinetEnvCfg", "FrankaCabinetAgentCfg", "CABINET"),
 }
 
 

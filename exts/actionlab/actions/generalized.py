@@ -54,7 +54,8 @@ class GeneralizedAction(ActionTerm):
         self.limits = Actuators.of(asset, names)
         if cfg.motor.speed_limit is not None:
             self.limits.stall = torch.minimum(self.limits.stall, self.limits.effort / law.SPEED_FADE)
-            self.limits.speed = self.limits.speed.clamp(max=cfg.motor.speed_limit)
+            speeds = per_joint("motor.speed_limit", cfg.motor.speed_limit, names, law.UNLIMITED)
+            self.limits.speed = torch.minimum(self.limits.speed, self._tensor(speeds))
 
         shape = (self.num_envs, len(names))
         self.coefficients = self.nominal[:, None].repeat(1, self.num_envs, 1)

@@ -37,7 +37,7 @@ def _typed_configclass(cls: type) -> Any:
 class MotorCfg:
     """What lies between the law and the joint, besides the actuator's own limits. The default adds nothing."""
 
-    speed_limit: float | None = None
+    speed_limit: PerJoint | None = None
     """The joint speed at which no driving torque is left. The torque fades over the last tenth of it."""
 
     ramp: float | None = None
@@ -56,9 +56,10 @@ class MotorCfg:
     """The time from reading the sensors to the action taking effect [s], drawn per episode in whole physics steps."""
 
     def validate_config(self) -> None:
-        for name in ("speed_limit", "ramp"):
-            if getattr(self, name) is not None:
-                require_number(f"motor.{name}", getattr(self, name), 0, above=True)
+        for speed in () if self.speed_limit is None else _values(self.speed_limit):
+            require_number("motor.speed_limit", speed, 0, above=True)
+        if self.ramp is not None:
+            require_number("motor.ramp", self.ramp, 0, above=True)
         require_number("motor.lag", self.lag, 0)
         require_number("motor.strength", self.strength, 0, above=True)
         require_range("motor.ramp_range", self.ramp_range, 0)

@@ -55,7 +55,8 @@ class Table:
     def html(self) -> str:
         study, page = self._study, Page(f"Study of {self._study.task}")
         page.text(
-            f"{study.steps:,} control steps per trial, then {study.episodes} episodes of '{study.scenario}'. "
+            f"{study.steps:,} {f'steps of {study.step_dt:g} s' if study.step_dt else 'control steps'} per trial, "
+            f"then {study.episodes} episodes of '{study.scenario}'. "
             "Errors are standard errors over seeds, or over episodes where there is one seed."
         )
         if ranked := self._ranked():

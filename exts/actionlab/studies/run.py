@@ -16,7 +16,7 @@ from tqdm import tqdm
 from ..errors import UserError, unknown
 from ..evaluation.protocol import Protocol
 from ..files import write_together
-from ..overrides import resolve
+from ..overrides import in_space, resolve
 from ..session import quiet
 from . import cluster, results
 from .folder import StudyFolder
@@ -43,6 +43,8 @@ def _check_with_task(study: Study) -> None:
     protocol.scenario(study.scenario)
     if study.objective not in (objectives := (*_OBJECTIVES, *protocol.successes)):
         raise unknown("objective", study.objective, objectives)
+    for space in study.students:
+        in_space([], space)
     seen: set[tuple[str, str]] = set()
     for point in study.points():
         if new := {(key, repr(value)) for key, value in point.items()} - seen:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..cli import DISTILLATION_STEPS
 from ..errors import UserError, is_number, require_number, unknown
 from ..files import read_yaml
 from ..registry import shipped
@@ -39,6 +40,11 @@ class Study:
     scenario: str = "training"
     episodes: int = 128
     objective: str = "return"
+    step_dt: float | None = None
+    """Makes ``steps`` count steps of this many seconds, so that trials at different rates simulate the same time."""
+    students: list[str] = field(default_factory=list)
+    """Action spaces into which each trial's policy is then distilled, as a plain network, in ``student_steps``."""
+    student_steps: int = DISTILLATION_STEPS
 
     @property
     def axes(self) -> dict[str, list]:
@@ -91,7 +97,7 @@ def read_study(name: str, quick: bool = False) -> Study:
 
 
 def _check(study: Study) -> None:
-    for key, most in (("steps", 1e12), ("episodes", 1e6), ("trials", MAX_TRIALS)):
+    for key, most in (("steps", 1e12), ("student_steps", 1e10), ("episodes", 1e6), ("trials", MAX_TRIALS)):
         value = getattr(study, key)
         if not is_number(value) or not 1 <= value <= most or value % 1:
             raise UserError(f"`{key}` must be a whole number from 1 to {most:g}, not {value!r}.")
@@ -108,6 +114,10 @@ def _check(study: Study) -> None:
             raise UserError(
                 f"`{key}` is empty or of the wrong kind: it must be {'a name' if kind is str else 'a mapping'}."
             )
+    if study.step_dt is not None:
+        require_number("`step_dt`", study.step_dt, 0, above=True)
+    if not isinstance(study.students, list):
+        raise UserError("`students` must be a list of action spaces.")
     if bool(study.search) == bool(study.axes):
         raise UserError("Give either a `grid` (or `variants`) or a `search`, with at least one key.")
     study.variants = {str(name): words for name, words in study.variants.items()}

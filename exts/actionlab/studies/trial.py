@@ -15,6 +15,7 @@ from ..cli import EVALUATION_SEED
 from ..env import start_run, task_env_in
 from ..evaluation.evaluate import evaluate
 from ..learning.setup import steps_per_iteration
+from ..learning.transfer import transfer
 from ..overrides import presets_in, resolve
 from ..physics.cfg import BACK_ENDS
 from ..runs import RECORD, Run
@@ -32,9 +33,14 @@ def run_trial(study: Study, point: Point, seed: int, report: Callable[[int, floa
         folder = Path(scratch)
         iterations, curve = _train(study, args, seed, folder, report)
         physics = next((name for name in presets_in(args) if name in BACK_ENDS), None)
-        result = evaluate(Run.open(folder), study.scenario, study.episodes, EVALUATION_SEED, physics)
+        run = Run.open(folder)
+        metrics = evaluate(run, study.scenario, study.episodes, EVALUATION_SEED, physics).metrics
+        for space in study.students:
+            student = transfer(run, space, [], folder / space, study.student_steps, plain=True)[0]
+            result = evaluate(student, study.scenario, study.episodes, EVALUATION_SEED, physics)
+            metrics[f"{space}_student_return"] = result.metrics["return"]
         files = {name: (folder / name).read_bytes() for name in ("model.pt", RECORD)}
-    outcome = {"metrics": result.metrics, "curve": curve, "iterations": iterations, "files": files}
+    outcome = {"metrics": metrics, "curve": curve, "iterations": iterations, "files": files}
     return outcome | {"seconds": time.monotonic() - began}
 
 
@@ -43,10 +49,9 @@ def _train(
 ) -> tuple[int, list]:
     cfg, agent_cfg = resolve(study.task, args)
     cfg.seed = agent_cfg.seed = seed
-    per_iteration = cfg.scene.num_envs * steps_per_iteration(
-        agent_cfg.num_steps_per_env, getattr(agent_cfg.algorithm, "reference_dt", None), cfg.decimation * cfg.sim.dt
-    )
-    total = agent_cfg.max_iterations = math.ceil(study.steps / per_iteration)
+    step_dt, reference_dt = cfg.decimation * cfg.sim.dt, getattr(agent_cfg.algorithm, "reference_dt", None)
+    per_iteration = cfg.scene.num_envs * steps_per_iteration(agent_cfg.num_steps_per_env, reference_dt, step_dt)
+    total = agent_cfg.max_iterations = math.ceil(study.steps * ((study.step_dt or step_dt) / step_dt) / per_iteration)
     curve, done = [], 0
     with open_env(cfg, agent_cfg.clip_actions, lambda cfg: start_run(cfg, study.task, args, folder)) as env:
         task, agent_cfg.device = task_env_in(env), env.device

@@ -27,6 +27,7 @@ from . import rewards, shared, terms
 from .feet import reset_feet
 
 EPISODE_S = 20.0
+MEAN_WAIT_S = 5.0
 STRIDE_HZ = 50 / 18
 CLOCK = Observation(func=observations.clock, params={"frequency": STRIDE_HZ})
 
@@ -57,7 +58,7 @@ class CommandsCfg:
         class_type=terms.JoystickCommand,
         limits=(1.5, 0.8, 1.2),
         measure=terms.imu_motion,
-        resampling_time_range=(5.0, 5.0),
+        resampling_time_range=or_paper((2.0, 2.0), (MEAN_WAIT_S, MEAN_WAIT_S)),  # falls come from hard reversals
         standing=or_paper(0.1, 0.0),
     )
 
@@ -161,17 +162,17 @@ class PublishedRewardsCfg:
 
 @configclass
 class RecipeRewardsCfg(PublishedRewardsCfg):
-    baseline = Reward(func=mdp.is_alive, weight=-0.5)  # keeps values near zero, where bfloat16 is precise
+    baseline = Reward(func=mdp.is_alive, weight=-0.1)  # keeps values near zero, where bfloat16 is precise
     precision = Reward(
-        func=tracking_sharp, weight=1.0, params={"slopes": (1.5, 0.7), "peaks": (0.3, 0.2), "width": 0.1}
+        func=tracking_sharp, weight=1.0, params={"slopes": (2.5, 1.0), "peaks": (0.3, 0.2), "width": 0.1}
     )
     trot = Reward(func=rewards.trot, weight=-3.5, params={"frequency": STRIDE_HZ, "height": 0.077})
-    termination = Reward(func=fall, weight=-4.5)
+    termination = Reward(func=fall, weight=-10.0)
     tilt = Reward(func=mdp.flat_orientation_l2, weight=-10.0)
     foot_clearance = Reward(func=rewards.foot_clearance, weight=-3.5)
     foot_slip = Reward(func=rewards.foot_slip, weight=-0.25)
     energy = Reward(func=rewards.energy, weight=-0.0015)
-    stand_still = Reward(func=rewards.stand_still, weight=-1.5)
+    stand_still = Reward(func=rewards.stand_still, weight=-2.5)
 
 
 @configclass
@@ -182,6 +183,9 @@ class TerminationsCfg:
 
 @configclass
 class JoystickEnvCfg(TaskCfg):
+    stride_hz: float = STRIDE_HZ
+    """Of the recipe's clock and trot. Holds work best where they divide half a stride."""
+
     decimation = 5
     episode_length_s = EPISODE_S
     sim = shared.simulation(dt=0.004)
@@ -193,3 +197,13 @@ class JoystickEnvCfg(TaskCfg):
     rewards = or_paper(RecipeRewardsCfg(), PublishedRewardsCfg())
     terminations = TerminationsCfg()
     min_reward = or_paper(None, 0.0)
+
+    def prepare(self) -> None:
+        super().prepare()
+        for group, name in (
+            (self.observations.policy, "clock"),
+            (self.observations.critic, "clock"),
+            (self.rewards, "trot"),
+        ):
+            if (term := getattr(group, name, None)) is not None and term.params["frequency"] == STRIDE_HZ:
+                term.params["frequency"] = self.stride_hz

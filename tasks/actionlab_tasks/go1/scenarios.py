@@ -27,6 +27,7 @@ def _following(profile: Profile | None, push: Any = None) -> Callable[[Any], Non
     def configure(cfg: Any) -> None:
         cfg.episode_length_s = joystick_cfg.EPISODE_S
         cfg.commands.velocity.profile, cfg.commands.velocity.standing = profile, 0.0
+        cfg.commands.velocity.resampling_time_range = (joystick_cfg.MEAN_WAIT_S, joystick_cfg.MEAN_WAIT_S)
         cfg.events.push, cfg.events.force_push = push, None
 
     return configure

@@ -33,7 +33,7 @@ _PAPER = DecisionPpoCfg(
 class ParkAgentCfg(AgentCfg):
     experiment_name = "rccar_park"
     num_steps_per_env = or_paper(when_holding(32, otherwise=16), 160)
-    max_iterations = or_paper(by_device(cpu=100, cuda=600), 247)
+    max_iterations = or_paper(by_device(cpu=220, cuda=600), 247)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["policy", "critic"], ["policy"])}
     algorithm = or_paper(
         DecisionPpoCfg(
@@ -44,7 +44,7 @@ class ParkAgentCfg(AgentCfg):
             num_mini_batches=16,
             desired_kl=0.02,
             final_kl=0.002,
-            final_std=0.05,
+            final_std=0.015,
             entropy_coef=0.005,
             mirrors=[MIRROR],
         ),

@@ -14,6 +14,7 @@ from isaaclab.utils import configclass
 from isaaclab_newton.physics import NewtonCfg
 
 from actionlab import MuJoCoCpuSolverCfg, hold_presets
+from actionlab.actions.hold import large_change_cost
 from actionlab.mdp import observations
 from actionlab.physics.none import NoPhysicsCfg
 from actionlab_assets import DATA
@@ -35,7 +36,7 @@ class VisibleSceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     car = terms.CarCfg()
-    hold = hold_presets(SWITCH_COST)
+    hold = hold_presets(SWITCH_COST).replace(cost_factor=or_paper(large_change_cost, None))
 
 
 @configclass

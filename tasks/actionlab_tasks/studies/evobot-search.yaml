@@ -1,4 +1,4 @@
-# Looks for evoBOT's coefficients and hold, over the ranges of Eßer's Fig. 5.3.
+# Looks for evoBOT's coefficients and hold. The quick size searches the cells of evobot-sweep's quick size.
 task: ActionLab-Evobot-Velocity
 search:
   env.actions.joints.c1: [0, -10, -20]
@@ -8,4 +8,8 @@ search:
 trials: 60
 steps: 5e6
 scenario: steady
-quick: {trials: 10, steps: 1e6}
+quick:
+  args: [env.actions.joints.c3=20]
+  search: {env.actions.joints.c1: [-40, -30, -20, -10, 0], env.actions.joints.c2: [-3, -2, -1, -0.5, 0]}
+  trials: 10
+  steps: 1e6

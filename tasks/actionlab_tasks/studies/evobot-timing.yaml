@@ -1,5 +1,5 @@
 # Eßer, Fig. 5.6: the policy's rate, and whether the torque is updated between its steps. reference_dt keeps the
-# discount and the batch constant in time.
+# discount and the batch constant in time, and step_dt the budget.
 task: ActionLab-Evobot-Velocity
 args: [presets=paper, agent.algorithm.reference_dt=0.02]
 grid:
@@ -9,4 +9,5 @@ grid:
 seeds: [0, 1, 2]
 steps: 1e8
 scenario: steady
-quick: {args: [], seeds: [0], steps: 1e6}
+step_dt: 0.02
+quick: {args: [], seeds: [0], steps: 5e5, episodes: 64}
