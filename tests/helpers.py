@@ -13,9 +13,11 @@ from isaaclab.utils import configclass
 from isaaclab_tasks.utils import resolve_presets
 
 import actionlab
+from actionlab.learning.checkpoints import write_checkpoint
 from actionlab.overrides import resolve
 from actionlab.presets import ActionsCfg
-from actionlab.session import open_env
+from actionlab.runs import Run, new_record
+from actionlab.session import build_learner, open_env
 from actionlab_assets.evobot import EVOBOT_CFG, FIGURES, WHEELS, apply_figures
 
 ROOT = Path(__file__).parents[1]
@@ -87,3 +89,14 @@ def constant(env, value):
 
 def newest_run(folder):
     return max(folder.glob("logs/rsl_rl/*/*"))
+
+
+def untrained(folder, name, *args):
+    """A run of random weights, behind a normaliser whose mean is far from zero."""
+    with task(name, *args) as env:
+        learner = build_learner(env, env.agent_cfg)
+        learner.actor.update_normalization(env.get_observations().apply(lambda x: 2 + x + torch.randn_like(x)))
+        content = learner.save()
+    content["actionlab"]["record"] |= new_record(name, args, resolve(name, args)[0])
+    write_checkpoint(folder / "model_0.pt", content)
+    return Run.open(folder)

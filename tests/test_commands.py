@@ -26,6 +26,7 @@ def trained(command, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     output = command(folder, "isaaclab", "train", "--task", EVOBOT, *SMALL, *UNUSUAL)
     assert f"actionlab eval {newest_run(folder)}" in output
+    assert "warning" not in output.lower()
     return newest_run(folder)
 
 
@@ -195,6 +196,10 @@ def test_a_users_task_trains_evaluates_and_exports(command, tmp_path, name, pres
     assert main(["eval", run, "--episodes", "2", "--json", str(tmp_path / "out.json")]) == 0
     assert json.loads((tmp_path / "out.json").read_bytes())["results"][0]["metrics"]["return"]["mean"] != 0
     assert main(["export", run, "--out", str(tmp_path / "export")]) == 0
+    if name == "MyRobot-Lift":
+        checkpoint = checkpoints_in(Path(run))[0]
+        command(tmp_path, "isaaclab", "play", "--task", name, "--checkpoint", checkpoint, "--video", "--video_length=2")
+        assert next(Path(run).glob("videos/play/*.mp4")).stat().st_size
 
 
 def test_a_folder_opens_at_its_last_whole_checkpoint(trained, tmp_path):
@@ -224,7 +229,12 @@ def test_bad_input_gets_one_line_and_leaves_files_alone(tmp_path, capsys):
     cases = {
         ("eval", "evobt"): "Unknown policy 'evobt'",
         ("eval", "evobot", "--scenario", "stedy"): "Choose from: steady, profile, push, training",
-        ("eval", "evobot", "--physics", "bullet"): "mujoco_cpu",
+        ("eval", "rccar", "--physics", "ovphysx"): "Unknown preset 'ovphysx'",
+        ("transfer", "evobot", "--out", tmp_path / "new"): "Say what to transfer to",
+        ("transfer", "evobot", "--to", "torque", "--out", POLICIES / "go1"): "already holds a policy",
+        ("transfer", "rccar", "--to", "torque", "--out", tmp_path / "new"): "needs one generalized action",
+        ("transfer", "evobot", "--out", tmp_path / "new", "env.decimation=2"): "and not 'env.decimation=2'",
+        ("transfer", "evobot", "--out", tmp_path / "new", "env.actions.joints.c1=5"): "drives the joint away",
         ("eval", tmp_path / "cut.pt"): "cut short",
         ("eval", tmp_path / "foreign.pt"): "it has no actor",
         ("eval", tmp_path / "newer.pt"): "Upgrade actionlab",
@@ -238,6 +248,7 @@ def test_bad_input_gets_one_line_and_leaves_files_alone(tmp_path, capsys):
         assert error.count("\n") == 1
     assert (tmp_path / "file").read_text() == "mine"
     assert not (tmp_path / "sprung").exists()
+    assert not (tmp_path / "new").exists()
 
 
 def test_a_stored_run_of_format_1_opens(tmp_path):
@@ -259,9 +270,28 @@ def test_a_stored_run_of_format_1_opens(tmp_path):
     assert json.loads((tmp_path / "r.json").read_bytes())["results"][0]["metrics"]["return"]["mean"] > 140
 
 
-def test_help_loads_nothing_heavy():
-    script = "import sys, actionlab.cli; print({'torch', 'numpy', 'isaaclab'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--help",
+        "eval evobt",
+        "eval evobot --scenario stedy",
+        "eval evobot --physics bullet",
+        "explore --task ActionLab-Cartpol --report page.html",
+        "transfer evobot --to velcity --out new",
+        "study evobot-space --out new",
+    ],
+)
+def test_help_and_mistakes_load_nothing_heavy(words, tmp_path):
+    script = """
+import atexit, sys
+atexit.register(lambda: print({"torch", "warp", "isaaclab.envs"} & set(sys.modules)))
+from actionlab.cli import main
+sys.exit(main())
+"""
+    done = subprocess.run([sys.executable, "-c", script, *words.split()], text=True, capture_output=True, cwd=tmp_path)
+    assert done.stdout.endswith("set()\n")
+    assert "--help" in words or "hoose from" in done.stderr or "one of" in done.stderr
 
 
 def test_every_task_runs_without_a_network_or_a_downloaded_file(tmp_path):
@@ -295,4 +325,4 @@ for name in installed_tasks():
         "WARP_CACHE_PATH": str(Path(warp.config.kernel_cache_dir).parent),
     }
     output = subprocess.check_output([sys.executable, "-c", script], text=True, env=os.environ | empty, cwd=tmp_path)
-    assert output.count("stepped") >= 5
+    assert output.count("stepped") >= 8

@@ -11,7 +11,6 @@ import subprocess
 import numpy as np
 import onnxruntime
 import pytest
-import torch
 
 import plain_mujoco
 from actionlab.deploy import export as exporting
@@ -21,13 +20,11 @@ from actionlab.deploy.describe import Description
 from actionlab.errors import UserError
 from actionlab.evaluation.evaluate import evaluate
 from actionlab.files import write_together
-from actionlab.learning.checkpoints import write_checkpoint
-from actionlab.overrides import resolve
-from actionlab.presets import SPACES
+from actionlab.names import SPACES
 from actionlab.registry import shipped
-from actionlab.runs import Run, new_record
-from actionlab.session import build_learner, open_policy
-from helpers import DATA, GAIT, GO1, ROOT, joints, task
+from actionlab.runs import Run
+from actionlab.session import open_policy
+from helpers import DATA, GAIT, GO1, ROOT, joints, untrained
 
 pytestmark = pytest.mark.integration
 
@@ -45,17 +42,6 @@ def exported(tmp_path_factory):
 def open_onnx(folder):
     session = onnxruntime.InferenceSession(folder / "policy.onnx")
     return session, {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
-
-
-def untrained(folder, name, *args):
-    """A run of random weights, behind a normaliser whose mean is far from zero."""
-    with task(name, *args) as env:
-        learner = build_learner(env, env.agent_cfg)
-        learner.actor.update_normalization(env.get_observations().apply(lambda x: 2 + x + torch.randn_like(x)))
-        content = learner.save()
-    content["actionlab"]["record"] |= new_record(name, args, resolve(name, args)[0])
-    write_checkpoint(folder / "model_0.pt", content)
-    return Run.open(folder)
 
 
 @pytest.mark.parametrize("name", shipped("policy"))

@@ -12,6 +12,7 @@ from actionlab.actions.hold import large_change_cost
 from actionlab.actions.hold_clock import decode_choice, encode_choice
 from actionlab.env import task_env_in
 from actionlab.errors import UserError
+from actionlab.learning.warm_start import with_holds
 from actionlab.session import build_learner
 from helpers import CAR, EVOBOT, GO1, constant, joints, task
 
@@ -207,3 +208,13 @@ def test_a_poisoned_observation_is_named_and_spoils_no_weight(poison):
         with pytest.raises(UserError, match="'policy/yaw_rate' is not finite"):
             collect(env, learner, 12)
         assert learner.is_finite()
+
+
+def test_a_warm_start_matches_holds_by_their_length():
+    with task(CAR, "presets=tarc5") as env:
+        actor = build_learner(env, env.agent_cfg).actor
+    trained = {"mlp.6.weight": torch.arange(4.0)[:, None], "mlp.6.bias": torch.tensor([7.0, 8.0, 0.0, 1.0])}
+    wider, fixed = (with_holds(trained, range(3, 5), actor, holds) for holds in (range(1, 6), range(4, 5)))
+    assert wider["mlp.6.weight"][:, 0].tolist() == [0, 1, 2, 2, 2, 3, 3]
+    assert wider["mlp.6.bias"].tolist() == [7, 8, -2.5, -2.5, 0, 1, 0.5]
+    assert fixed["mlp.6.bias"].tolist() == [7, 8]

@@ -11,8 +11,8 @@ from pxr import Usd
 from actionlab.errors import UserError
 from actionlab.evaluation.evaluate import evaluate
 from actionlab.evaluation.protocol import Protocol
+from actionlab.names import HOLDS, SPACES
 from actionlab.overrides import resolve
-from actionlab.presets import HOLDS, SPACES
 from actionlab.registry import installed_tasks, shipped
 from actionlab.runs import Run
 from actionlab.session import build_learner, open_policy
@@ -89,6 +89,9 @@ def test_configs_resolve_for_isaac_sim(name):
         (GAIT, "paper", (31, 31), 50),
         (CAR, "paper", (13, 13), 30),
         (CAR, "paper,tarc4", (14, 14), 30),
+        ("ActionLab-Cartpole", "paper", (4, 4), 1 / 0.0166),
+        ("ActionLab-BallBalance", "paper", (24, 24), 100),
+        ("ActionLab-FrankaCabinet", "paper", (23, 23), 1 / 0.0166),
     ],
 )
 def test_paper_presets_have_the_published_inputs(name, presets, sizes, hz):

@@ -12,7 +12,7 @@ BALL_RADIUS = 0.1
 LEG_LENGTH, FOOT_CIRCLE = 0.36, 0.4
 TRAY_HEIGHT = 0.05 + math.sqrt(2) * LEG_LENGTH
 
-# The Panda's joints with all angles at zero: the child's origin, the axis, the limits, and the child's mass and its centre.
+# The Panda's joints at zero: the child's origin, the axis, the limits, and the child's mass and its centre.
 PANDA = (
     ((0, 0, 0.333), "Z", (-2.8973, 2.8973), 4.97, (0, 0, -0.05)),
     ((0, 0, 0.333), "Y", (-1.7628, 1.7628), 0.65, (0, 0, 0.03)),
@@ -45,7 +45,7 @@ def cartpole_usd() -> str:
 def balancer_usd() -> str:
     """A tray on three legs, whose feet are pinned to the floor."""
     model, half = Model("balancer"), LEG_LENGTH / math.sqrt(2)
-    tray = model.link("tray", (0, 0, 0), 1.57, (0.098, 0.098, 0.196))
+    tray = model.link("tray", (0, 0, 0), 1.57, (0.098, 0.098, 0.195))
     model.articulate(tray)
     tray.visuals.cylinder(0.5, 0.02, "Z", color=WHITE)
     top = tray.collider.cylinder(0.5, 0.3, "Z", (0, 0, -0.14))  # thick, because the ball moves 8 cm in a step

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,6 +26,7 @@ from .physics.stepping import fuse_substeps
 from .runs import Run, checkpoints_in, new_record, write_record
 from .video import set_up_recording
 
+_WAIT_FOR_FIRST_RANK_S = 300
 _KEPT_IN_PLAY = ("seed", "log_dir", "video_recorders", "export_io_descriptors")
 
 
@@ -39,15 +42,27 @@ def make_env(cfg: Any, render_mode: str | None = None, **registration: Any) -> T
     try:
         if checkpoints_in(folder):
             return _play(cfg, render_mode, Run.open(folder))
-        if (folder / "run.json").is_file():
-            return _train(cfg, render_mode, folder)
+        if (manifest := _manifest(folder)).is_file():
+            return _train(cfg, render_mode, folder, manifest)
     except UserError as error:
         raise SystemExit(f"Error: {error}") from None
     return _build(cfg, render_mode)
 
 
-def _train(cfg: Any, render_mode: str | None, folder: Path) -> TaskEnv:
-    task, args = json.loads((folder / "run.json").read_bytes())["task"], sys.argv[1:]
+def _manifest(folder: Path) -> Path:
+    """The file in which ``isaaclab train`` names its task. With several GPUs, the first rank writes it for all."""
+    if folder.name != f"rank_{os.environ.get('RANK')}":
+        return folder / "run.json"
+    path, deadline = folder.with_name("run.json"), time.monotonic() + _WAIT_FOR_FIRST_RANK_S
+    while not path.is_file():
+        if time.monotonic() > deadline:
+            raise UserError(f"The first rank has not written {path}. All nodes must see the same logs folder.")
+        time.sleep(0.1)
+    return path
+
+
+def _train(cfg: Any, render_mode: str | None, folder: Path, manifest: Path) -> TaskEnv:
+    task, args = json.loads(manifest.read_bytes())["task"], sys.argv[1:]
     overrides.resolve(task, args)
     return start_run(cfg, task, args, folder, render_mode)
 

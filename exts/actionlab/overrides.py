@@ -11,8 +11,7 @@ from isaaclab_tasks.utils import resolve_task_config
 from .actions.generalized_cfg import SPACE_SETTING
 from .configs import fields_of, get_path
 from .errors import UserError, is_number, unknown
-from .physics.cfg import BACK_ENDS
-from .presets import SPACES
+from .names import BACK_ENDS, SPACES
 from .registry import task_kwargs
 
 AGENT = "rsl_rl_cfg_entry_point"

@@ -24,13 +24,17 @@ _STYLE: Any = {
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("actionlab"), autoescape=True, trim_blocks=True)
 
 
+def page_style() -> Any:
+    """Decorates a function that makes a page. Outside it, matplotlib's settings stay the user's."""
+    return matplotlib.rc_context(_STYLE)
+
+
 class Page:
     """Blocks appear in the order they are added. All text is escaped."""
 
     def __init__(self, title: str) -> None:
         self._title = title
         self._blocks: list[tuple[str, Any]] = []
-        matplotlib.rcParams.update(_STYLE)
 
     def heading(self, text: str) -> None:
         self._blocks.append(("heading", text))

@@ -5,30 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 from isaaclab.managers import ObservationTermCfg
-from isaaclab.utils import configclass
 from isaaclab_tasks.utils import PresetCfg, preset
 
-from .actions.generalized_cfg import GeneralizedActionCfg, PerJoint
+from .actions.generalized_cfg import GeneralizedActionCfg, PerJoint, typed_configclass
 from .actions.hold_cfg import HoldCfg
 from .configs import get_path, set_path, terms_of
 from .errors import unknown
 from .mdp.observations import integrator
+from .names import HOLDS, SPACES
 from .physics.cfg import physics_presets
 from .video import offer_recorder
 
-SPACES = (
-    "position",
-    "velocity",
-    "torque",
-    "delta_position_ms",
-    "delta_position_os",
-    "delta_velocity_ms",
-    "delta_velocity_os",
-)
-HOLDS = {"tarc3": 3, "tarc4": 4, "tarc5": 5, "tarc10": 10}
 
-
-@configclass
+@typed_configclass
 class ActionsCfg:
     joints: Any = None
     hold: HoldCfg | None = None

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import TracebackType
 
 from .errors import UserError, unknown
+from .start import start_warp
 
 ENTRY_POINT = "actionlab:make_env"
 _FILES: dict[str, dict[str, Path]] = {"policy": {}, "robot": {}, "figures": {}, "study": {}}
@@ -45,6 +46,7 @@ def _explain_bad_arguments(kind: type[BaseException], error: BaseException, trac
 _usual_hook = sys.excepthook
 if Path(sys.argv[0] if sys.argv else "").name == "isaaclab":
     sys.excepthook = _explain_bad_arguments
+    start_warp()
 
 
 def task_kwargs(task: str) -> dict:

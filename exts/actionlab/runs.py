@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import json
 import pickle
 import re
 import zipfile
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,15 +61,33 @@ def checkpoints_in(folder: Path) -> list[Path]:
     return [file for _, file in sorted(numbered, reverse=True)]
 
 
-def load_checkpoint(path: Path) -> dict[str, Any]:
-    """Loads tensors and plain values only, so a checkpoint cannot run code."""
-    import torch
+class _WithoutTensors(pickle.Unpickler):
+    """Reads a checkpoint's plain values, without the seconds that loading torch takes."""
 
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("collections", "OrderedDict"):
+            return OrderedDict
+        if module.partition(".")[0] == "torch":
+            return lambda *_: None
+        raise pickle.UnpicklingError(name)
+
+    def persistent_load(self, storage: Any) -> None:
+        pass
+
+
+def load_checkpoint(path: Path, tensors: bool = True) -> dict[str, Any]:
+    """Loads tensors and plain values only, so a checkpoint cannot run code."""
     if not zipfile.is_zipfile(path):
         raise UserError(f"{path} is cut short, or is not a checkpoint.")
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError):
+        if tensors:
+            import torch
+
+            content = torch.load(path, map_location="cpu", weights_only=True)
+        else:
+            (folder,) = zipfile.Path(path).iterdir()
+            content = _WithoutTensors(io.BytesIO((folder / "data.pkl").read_bytes())).load()
+    except (pickle.UnpicklingError, zipfile.BadZipFile, RuntimeError, ValueError, FileNotFoundError, EOFError):
         raise UserError(f"{path} is damaged, or holds more than weights.") from None
     if not isinstance(content, dict) or "actor_state_dict" not in content:
         raise UserError(f"{path} is not a checkpoint of rsl_rl's PPO: it has no actor.")
@@ -97,7 +117,7 @@ class Run:
             if whole is None:
                 raise UserError(f"{path} holds no whole checkpoint (model_N.pt).")
             path = whole
-        record = load_checkpoint(path).get("actionlab", {}).get("record") or _read_record(path)
+        record = load_checkpoint(path, tensors=False).get("actionlab", {}).get("record") or _read_record(path)
         if record["format"] > FORMAT:
             raise UserError(f"{path} has format {record['format']}; this release reads {FORMAT}. Upgrade actionlab.")
         return cls(name, path, record)

@@ -23,7 +23,7 @@ def register_tasks() -> None:
     for name, (family, env, agent, protocol) in _TASKS.items():
         task, package = f"ActionLab-{name}", f"{__name__}.{family}"
         if task not in gymnasium.registry:
-            register(task, f"{package}.{env}", f"{package}.agents:{agent}", f"{package}.scenarios:{protocol}")
+            register(task, f"{package}.{env}", f"{package}.agents:{agent}", f"{__name__}.protocols:{protocol}")
 
 
 if importlib.util.find_spec("gymnasium"):  # Isaac Sim loads the package even where Isaac Lab is missing

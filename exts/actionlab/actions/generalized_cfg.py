@@ -29,11 +29,11 @@ def _values(value: PerJoint) -> list[float]:
 
 
 @dataclass_transform(kw_only_default=True)
-def _typed_configclass(cls: type) -> Any:
+def typed_configclass(cls: type) -> Any:
     return configclass(cls)
 
 
-@_typed_configclass
+@typed_configclass
 class MotorCfg:
     """What lies between the law and the joint, besides the actuator's own limits. The default adds nothing."""
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import UserError
+from ..names import BACK_ENDS, SPACES
 from . import commands
 
 POLICY = "a run folder, a checkpoint, or the name of a shipped policy"
@@ -36,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--scenario", action="append", dest="scenarios", metavar="NAME", help="may be repeated (default: all)")
     add("--episodes", type=_whole(1, 1_000_000), default=256, metavar="N", help="per scenario (default: 256)")
     add("--seed", type=_whole(0, 2**31 - 1), default=EVALUATION_SEED, metavar="S")
-    add("--physics", metavar="NAME", help="the back end (default: this machine's)")
+    add("--physics", choices=BACK_ENDS, metavar="NAME", help="the back end (default: this machine's)")
     add("--json", type=Path, dest="json_file", metavar="FILE")
     add("--report", type=Path, metavar="FILE", help="write one HTML page that compares the policies")
 
@@ -57,12 +58,19 @@ def _parser() -> argparse.ArgumentParser:
     add = command("explore", commands.explore).add_argument
     add("--task", required=True, metavar="ID")
     add("--report", type=Path, required=True, metavar="FILE")
-    add("--space", action="append", dest="spaces", metavar="NAME", help="may be repeated (default: three of them)")
+    add(
+        "--space",
+        action="append",
+        dest="spaces",
+        choices=SPACES,
+        metavar="NAME",
+        help="may be repeated",
+    )
     add("overrides", nargs="*", metavar="OVERRIDE", help="presets and overrides, as for training")
 
     add = command("transfer", commands.transfer).add_argument
     add("policy", metavar="POLICY", help=POLICY)
-    add("--to", dest="space", metavar="SPACE", help="an action-space preset (default: the policy's own)")
+    add("--to", dest="space", choices=SPACES, metavar="SPACE", help="a preset (default: the policy's own)")
     add("--out", type=Path, required=True, metavar="DIR")
     add("--plain", action="store_true", help="distil a new network that gives the new actions itself")
     add("--steps", type=_whole(1, 10**10), default=DISTILLATION_STEPS, metavar="N", help="control steps to distil for")

@@ -7,8 +7,9 @@ from pathlib import Path
 from ..errors import UserError
 from ..evaluation.protocol import Protocol
 from ..files import read_yaml, require_writable, write_together, write_whole
-from ..registry import shipped
+from ..registry import shipped, task_kwargs
 from ..runs import Run, checkpoints_in
+from ..start import start_warp
 
 
 def evaluate(
@@ -30,6 +31,7 @@ def evaluate(
             protocol.scenario(name)
             jobs.append((run, name))
 
+    start_warp()
     from ..evaluation import evaluate, tables
 
     results = [evaluate.evaluate(run, name, episodes, seed, physics) for run, name in jobs]
@@ -46,6 +48,7 @@ def demo(policy: str, port: int) -> None:
     """Drive and push a trained robot in the browser."""
     run = Run.open(policy)
 
+    start_warp()
     from ..demo.server import serve
 
     serve(run, port)
@@ -56,6 +59,7 @@ def export(policy: str, out: Path) -> None:
     require_writable(out / "policy.onnx")
     run = Run.open(policy)
 
+    start_warp()
     from ..deploy.export import export
 
     differences = export(run, out)
@@ -72,7 +76,9 @@ def study(name: str, out: Path, quick: bool, address: str | None) -> None:
     from ..studies.spec import read_study
 
     plan = read_study(name, quick)
+    Protocol.of(plan.task).scenario(plan.scenario)
 
+    start_warp()
     from ..studies.run import run_study
 
     run_study(plan, out, address)
@@ -81,7 +87,9 @@ def study(name: str, out: Path, quick: bool, address: str | None) -> None:
 def explore(task: str, report: Path, spaces: list[str] | None, overrides: list[str]) -> None:
     """Show what a random policy does in several action spaces."""
     require_writable(report)
+    task_kwargs(task)
 
+    start_warp()
     from ..evaluation.explore import explore
 
     write_whole(report, explore(task, spaces or ["position", "velocity", "torque"], overrides))
@@ -97,6 +105,7 @@ def transfer(policy: str, space: str | None, out: Path, plain: bool, steps: int,
         raise UserError(f"{out} already holds a policy. Choose another --out.")
     run = Run.open(policy)
 
+    start_warp()
     from ..learning.transfer import transfer
 
     student, error = transfer(run, space, overrides, out, steps, plain)

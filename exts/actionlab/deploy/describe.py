@@ -116,7 +116,8 @@ class Description:
         rows = torch.stack([*laws, h_limit, default, limits.effort, limits.stall, limits.speed]).T.tolist()
         held = getattr(term.cfg, "update", None) == "control"
         sources = getattr(term, "source", laws).T.tolist()
-        return [Joint(name, column + i, *[*rows[i], held, sources[i]]) for i, name in enumerate(names)]
+        fields: list[list[Any]] = [[*row, held, source] for row, source in zip(rows, sources, strict=True)]
+        return [Joint(name, column + i, *fields[i]) for i, name in enumerate(names)]
 
     def _add_group(self, group: str) -> None:
         manager = self._env.observation_manager

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from ..configs import watch
 from ..errors import UserError, unknown
+from ..names import SPACES
 from ..overrides import resolve
-from ..pages import Page
-from ..presets import SPACES
+from ..pages import Page, page_style
 from ..session import build_learner, open_env, quiet
 from .evaluate import generalized_terms
 
@@ -54,6 +54,7 @@ def random_rollout(task: str, space: str, args: list[str]) -> Rollout:
         return Rollout(names, terms[0].nominal[:, 0].tolist(), torch.stack(steps, dim=1), base.step_dt, rate)
 
 
+@page_style()
 def explore(task: str, spaces: list[str], args: list[str]) -> str:
     """A page with the spaces side by side."""
     for space in (space for space in spaces if space not in SPACES):

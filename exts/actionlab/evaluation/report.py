@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..pages import Page
+from ..pages import Page, page_style
 from .evaluate import Result
 from .tables import metric_names, show
 
 _RATE_WINDOW = 0.1  # seconds
 
 
+@page_style()
 def report(results: list[Result], episodes: int) -> str:
     page = Page("Policy evaluation")
     page.text(f"Mean ± standard error over {episodes} episodes, with the deterministic policy and sensor noise.")

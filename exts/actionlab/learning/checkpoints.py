@@ -37,6 +37,11 @@ def _on_cpu(value: Any) -> Any:
     return value.cpu() if isinstance(value, Tensor) else value
 
 
+def _holds(record: dict[str, Any]) -> range:
+    found = {key.rpartition(".")[2]: value for key, value in record["env"].items()}
+    return range(found.get("min_steps", 1), found.get("max_steps", 1) + 1)
+
+
 class Checkpoints:
     """Saves and restores a learner's own state, and finishes its run folder."""
 
@@ -46,7 +51,7 @@ class Checkpoints:
         record = task.record or new_record("", [], task.unwrapped.cfg)
         record |= {"agent": agent_settings(cfg), "inputs": learner.layouts["actor"]}
         self.record = json.loads(json.dumps(record))
-        if task.folder is not None:
+        if task.folder is not None and learner.gpu_global_rank == 0:
             write_record(task.folder, self.record)
             task.on_close = self._finish
 
@@ -76,7 +81,7 @@ class Checkpoints:
             actor = with_inputs(actor, own["record"]["inputs"], learner.actor, learner.layouts["actor"])
         elif (inputs := own["record"]["inputs"]) != self.record["inputs"]:
             raise UserError(f"The checkpoint's policy reads {inputs}, but the task gives {self.record['inputs']}.")
-        actor = with_holds(actor, learner.actor)
+        actor = with_holds(actor, _holds(own["record"]), learner.actor, _holds(self.record))
         if actor is not saved["actor_state_dict"]:
             saved, parts = saved | {"actor_state_dict": actor}, parts | {"optimizer": False}
         if self._task.folder is None:

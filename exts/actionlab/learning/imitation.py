@@ -41,6 +41,15 @@ class Teacher:
         self.action = self.h = torch.zeros(())
 
 
+def _forward(c: Tensor, a: Tensor, h: Tensor) -> Tensor:
+    return law.feed_forward(c[2], c[3], a, h)
+
+
+def _with_feedback(c: Tensor, state: Tensor, forward: Tensor) -> Tensor:
+    """``c`` stacks the coefficients, and ``state`` q and q̇."""
+    return law.torque_law(c[0], c[1], state[0], state[1], forward)
+
+
 class _Lesson:
     """Steps the task, and labels each of the student's decisions with the output that gives the teacher's torque.
 
@@ -74,13 +83,13 @@ class _Lesson:
         noise = torch.randn_like(teacher.action) * teacher.std[joints]
         self._mean[due] = output[due, joints].clamp(-limit, limit)
         teacher.action[due] = (output[:, joints] + noise).clamp(-limit, limit)[due]
-        wanted = law.feed_forward(*self._law[2:], self._mean, law.integrate(teacher.h, self._mean, self._h_limit))
+        wanted = _forward(self._law, self._mean, law.integrate(teacher.h, self._mean, self._h_limit))
         teacher.h = law.integrate(teacher.h, teacher.action, self._h_limit)
-        noisy = law.feed_forward(*self._law[2:], teacher.action, teacher.h)
+        noisy = _forward(self._law, teacher.action, teacher.h)
 
-        start, (c1, c2, c3, c4) = torch.stack([term.q, term.qd]), term.source
+        start, (_, _, c3, c4) = torch.stack([term.q, term.qd]), term.source
         if teacher_drives:
-            forward = law.torque_law(self._law[0] - c1, self._law[1] - c2, *start, noisy)
+            forward = _with_feedback(self._law - term.source, start, noisy)
             output[:, joints] = law.solve_action(c3, c4, term.h, forward)
         else:
             output = self._actor.mlp(self._actor.get_latent(self._obs))
@@ -88,10 +97,10 @@ class _Lesson:
         self._obs, _, done, _ = self._env.step(self._actor.distribution.deterministic_output(output))
 
         mean = torch.stack([(start[0] + term.q) / 2, (term.q - start[0]) / self._env.unwrapped.step_dt])
-        wanted = law.torque_law(*(self._law - self._own_law)[:2], *start, wanted)
-        wanted = law.torque_law(*self._own_law[:2], *(mean if teacher.cfg.update == "physics" else start), wanted)
-        given = law.feed_forward(*term.nominal[2:], term.own_action, term.own_h)
-        given = law.torque_law(*term.nominal[:2], *(mean if term.cfg.update == "physics" else start), given)
+        wanted = _with_feedback(self._law - self._own_law, start, wanted)  # nothing, unless the teacher is a transfer
+        wanted = _with_feedback(self._own_law, mean if teacher.cfg.update == "physics" else start, wanted)
+        given = _forward(term.nominal, term.own_action, term.own_h)
+        given = _with_feedback(term.nominal, mean if term.cfg.update == "physics" else start, given)
         self._age += 1
         self._error += wanted - given
         self._gain += c3 + self._age * c4
@@ -120,7 +129,7 @@ def imitate(env: RslRlVecEnvWrapper, learner: PPO, teacher: Teacher, rounds: int
     for index in (progress := tqdm(range(rounds), "Imitating", unit="round", leave=False, disable=None)):
         with torch.no_grad():
             steps = [lesson.step(teacher_drives=index < led) for _ in range(ROUND)]
-            kept.extend([(torch.cat([obs for obs, _ in steps]), torch.cat([labels for _, labels in steps]))])
+            kept.append((torch.cat([obs for obs, _ in steps]), torch.cat([labels for _, labels in steps])))
             if normalize and 2 * index < rounds:
                 actor.update_normalization(kept[-1][0])
                 for symmetry in symmetries:

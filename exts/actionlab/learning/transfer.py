@@ -36,8 +36,8 @@ def transfer(
     """Writes a run to ``out`` whose torques are those of ``run``.
 
     The network keeps its outputs, and the action term solves for the new action. Where the two laws then still differ
-    between control steps, the network is distilled for ``steps`` control steps to make up for it. A ``plain`` student is
-    instead a new network that gives the new actions itself.
+    between control steps, the network is distilled for ``steps`` control steps to make up for it. A ``plain`` student
+    is instead a new network that gives the new actions itself.
 
     Returns:
         The new run, and the error that distillation left in its outputs, or None if nothing had to be trained.
@@ -52,7 +52,7 @@ def transfer(
         new = generalized_term(_with_law(run, space, overrides).rebuild()[0])[1]
     validate(new)
     exact = not plain and _is_exact(old, new, teacher_cfg.decimation)
-    settings = {"source": None, "action_limit": old.action_limit if exact else None}
+    settings: dict[str, Any] = {"source": None, "action_limit": old.action_limit if exact else None}
     if not plain:
         settings |= {"source": old.source or old.coefficients(), "h_limit": old.h_limit}
     student = _with_law(run, space, [*overrides, *(f"{prefix}{key}={value}" for key, value in settings.items())])

@@ -9,18 +9,25 @@ from torch import Tensor
 
 from .structure import Layout
 
+_PER_LONGER_STEP, _IF_SHORTER = 0.5, 2.5
+"""What a new hold's score loses. Short holds are always safe, so a policy that tried many would settle on them."""
 
-def with_holds(weights: dict[str, Tensor], model: MLPModel) -> dict[str, Tensor]:
-    """Holds that the actor has not had start out less likely the longer they are."""
-    last, actions = f"mlp.{len(model.mlp) - 1}", model.distribution.output_dim
-    if f"{last}.bias" not in weights or len(weights[f"{last}.bias"]) == model.distribution.input_dim:
+
+def with_holds(weights: dict[str, Tensor], trained: range, model: MLPModel, holds: range) -> dict[str, Tensor]:
+    """A hold that the actor has not had starts out like the nearest one that it has, but less likely."""
+    if trained == holds:
         return weights
-    weight, bias = (torch.zeros_like(model.state_dict()[f"{last}.{part}"]).cpu() for part in ("weight", "bias"))
-    kept = min(len(bias), len(weights[f"{last}.bias"]))
-    weight[:kept], bias[:kept] = weights[f"{last}.weight"][:kept], weights[f"{last}.bias"][:kept]
-    if kept > actions:
-        weight[kept:], bias[kept:] = weight[kept - 1], bias[kept - 1] - 0.5
-    bias[kept:] -= 0.5 * torch.arange(len(bias) - kept)
+    last, actions = f"mlp.{len(model.mlp) - 1}", model.distribution.output_dim
+    weight, bias = (weights[f"{last}.{part}"].cpu() for part in ("weight", "bias"))
+    if len(trained) == 1:
+        weight, bias = torch.cat([weight, 0 * weight[:1]]), torch.cat([bias, 0 * bias[:1]])
+    lengths = torch.tensor(holds if len(holds) > 1 else (), dtype=torch.long)
+    nearest = lengths.clamp(trained[0], trained[-1])
+    rows = torch.cat([torch.arange(actions), actions + nearest - trained[0]])
+    weight, bias = weight[rows], bias[rows]
+    bias[actions:] -= torch.where(
+        lengths > nearest, _PER_LONGER_STEP * (lengths - nearest), _IF_SHORTER * (lengths < nearest)
+    )
     return weights | {f"{last}.weight": weight, f"{last}.bias": bias}
 
 

@@ -11,7 +11,7 @@ from isaaclab_ov.physics import OvPhysxCfg
 from isaaclab_physx.physics import PhysxCfg
 from isaaclab_tasks.utils import PresetCfg, preset
 
-BACK_ENDS = ("mujoco_cpu", "newton_mjwarp", "ovphysx", "isaacsim_physx")
+from ..names import BACK_ENDS
 
 
 @configclass

@@ -12,7 +12,7 @@ import torch
 
 from ..evaluation.metrics import Estimate, estimate
 from ..evaluation.tables import show
-from ..pages import Page
+from ..pages import Page, page_style
 from .spec import Point, Study
 
 _LOWER_IS_BETTER = ("lin_vel_error", "ang_vel_error", "action_change")
@@ -52,6 +52,7 @@ class Table:
         """The point with the best mean objective, and the iterations it trained for."""
         return next(((trials[0]["point"], trials[0]["iterations"]) for trials in self._ranked()), None)
 
+    @page_style()
     def html(self) -> str:
         study, page = self._study, Page(f"Study of {self._study.task}")
         page.text(

@@ -40,7 +40,6 @@ def run_study(study: Study, out: Path, address: str | None = None) -> None:
 def _check_with_task(study: Study) -> None:
     """Resolves enough points to show every value once."""
     protocol = Protocol.of(study.task)
-    protocol.scenario(study.scenario)
     if study.objective not in (objectives := (*_OBJECTIVES, *protocol.successes)):
         raise unknown("objective", study.objective, objectives)
     for space in study.students:

@@ -16,8 +16,8 @@ from ..env import start_run, task_env_in
 from ..evaluation.evaluate import evaluate
 from ..learning.setup import steps_per_iteration
 from ..learning.transfer import transfer
+from ..names import BACK_ENDS
 from ..overrides import presets_in, resolve
-from ..physics.cfg import BACK_ENDS
 from ..runs import RECORD, Run
 from ..session import open_env, quiet
 from .spec import Point, Study

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import yaml
 
-from ..pages import Page
+from ..pages import Page, page_style
 from .figures import Figures
 from .fit import Estimate, Motor, fit_drive_train, fit_motor, fit_sensors, momentum_balance
 from .log import Log
@@ -44,6 +44,7 @@ class Identified:
         head += "".join(f"# Not determined by the log, so left as it was: {name}\n" for name in unknown)
         return head + yaml.safe_dump(self.after, sort_keys=False)
 
+    @page_style()
     def report(self, source: str) -> str:
         page = Page(f"System identification: {source}")
         page.text("Uncertainties are standard errors of the fit. They leave out errors in the robot's masses.")

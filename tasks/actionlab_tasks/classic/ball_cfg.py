@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
 import torch
-from isaaclab.envs import ManagerBasedRLEnv, mdp
+from isaaclab.envs import mdp
 from isaaclab.managers import EventTermCfg as Event
 from isaaclab.managers import ObservationGroupCfg, SceneEntityCfg
 from isaaclab.managers import ObservationTermCfg as Observation
@@ -24,6 +25,9 @@ from actionlab_assets.classic import BALANCER_CFG, BALL_CFG
 
 from ..common import FlatSceneCfg, TaskCfg, or_paper
 from .shared import TimeOutCfg, observed, per_step, steps_to_seconds
+
+if TYPE_CHECKING:
+    from isaaclab.envs import ManagerBasedRLEnv
 
 DT = 0.01
 _UPPER_LEGS = SceneEntityCfg("wrenches", body_names=[f"upper_leg_{leg}" for leg in range(3)], preserve_order=True)

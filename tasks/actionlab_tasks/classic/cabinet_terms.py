@@ -53,7 +53,7 @@ def to_handle(env: ManagerBasedRLEnv) -> Tensor:
 
 
 def published_reward(env: ManagerBasedRLEnv) -> Tensor:
-    """With each finger's own position. The published code reads the left one twice, which zeroes the straddling terms."""
+    """With each finger's own position. The published code reads the left one twice, so it never straddles."""
     grip, out = _grip(env), opening(env)
     distance = grip.to_handle.norm(dim=1)
     straddles = 0.5 * (grip.clearance > 0).all(1)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
 import torch
-from isaaclab.envs import ManagerBasedRLEnv, mdp
+from isaaclab.envs import mdp
 from isaaclab.managers import EventTermCfg as Event
 from isaaclab.managers import ObservationGroupCfg
 from isaaclab.managers import ObservationTermCfg as Observation
@@ -22,6 +23,9 @@ from actionlab_assets.classic import CARTPOLE_CFG
 
 from ..common import FlatSceneCfg, TaskCfg, or_paper
 from .shared import TimeOutCfg, joints_of, observed, per_step, steps_to_seconds
+
+if TYPE_CHECKING:
+    from isaaclab.envs import ManagerBasedRLEnv
 
 DT = 0.0083
 

@@ -3,20 +3,18 @@
 import math
 from typing import Any
 
-from actionlab import Protocol, Scenario
 from actionlab.mdp.commands import steps_profile
 from actionlab.mdp.events import kicks_at
 from actionlab_assets.evobot_model import tyre_compliance
 from actionlab_assets.usd import cached_usd, rough_ground_usd
 
+from ..protocols import EVOBOT_PUSHES
 from . import wholebody_cfg
 from .sim_to_real import SimToRealCfg
-from .velocity_cfg import EPISODE_S, SWITCH_COST, PublishedRewardsCfg
-
-PUSHES = (3.0, 6.0)
+from .velocity_cfg import EPISODE_S, PublishedRewardsCfg
 
 
-def _steady(cfg: Any) -> None:
+def steady(cfg: Any) -> None:
     cfg.episode_length_s = EPISODE_S
     command = cfg.commands.velocity
     command.limits, command.standing, command.resampling_time_range = (1.0, 1.0), 0.0, (1e6, 1e6)
@@ -24,46 +22,43 @@ def _steady(cfg: Any) -> None:
     cfg.events.push = None
 
 
-def _profile(cfg: Any) -> None:
-    _steady(cfg)
+def profile(cfg: Any) -> None:
+    steady(cfg)
     cfg.events.pose.params["pose_range"]["pitch"] = (-math.radians(30), math.radians(30))
     steps = ((0, (0, 0)), (2, (0.5, 0.5)), (4, (-0.5, -0.5)), (6, (0.5, 1)), (8, (0, 0)))
     cfg.commands.velocity.profile = steps_profile(*steps)
 
 
-def _push(cfg: Any) -> None:
-    _steady(cfg)
-    cfg.events.push = kicks_at(PUSHES, (1.0, 0.0, 1.0))
+def push(cfg: Any) -> None:
+    steady(cfg)
+    cfg.events.push = kicks_at(EVOBOT_PUSHES, (1.0, 0.0, 1.0))
 
 
-def _table_a5(cfg: Any) -> None:
+def table_a5(cfg: Any) -> None:
     cfg.rewards, cfg.min_reward = PublishedRewardsCfg(), None
 
 
-VELOCITY = Protocol(
-    scenarios={"steady": Scenario(_steady), "profile": Scenario(_profile), "push": Scenario(_push, PUSHES)},
-    use_published_reward=_table_a5,
-    decision_cost=SWITCH_COST,
-)
-
-
-def _carry(cfg: Any) -> None:
+def carry(cfg: Any) -> None:
     cfg.episode_length_s, cfg.sim_to_real = EPISODE_S, SimToRealCfg()
 
 
 def _unseen(cfg: Any, payload: float = 0.0, arm: float = 0.0) -> None:
     """``steady``, with every sim-to-real method but the pushes."""
-    _carry(cfg)
-    _steady(cfg)
+    carry(cfg)
+    steady(cfg)
     cfg.events.payload.params["mass"], cfg.commands.arm.limit = (payload, payload), arm
 
 
-def _fast(cfg: Any) -> None:
+def fast(cfg: Any) -> None:
     _unseen(cfg)
     cfg.commands.velocity.limits = (2.0, 1.0)
 
 
-def _rough(cfg: Any) -> None:
+def heavy(cfg: Any) -> None:
+    _unseen(cfg, payload=40.0, arm=math.radians(45))
+
+
+def rough(cfg: Any) -> None:
     _unseen(cfg)
     ground = rough_ground_usd(height=0.02, cell=0.2, half_size=14.0, **tyre_compliance(cfg.robot))
     cfg.scene.ground.spawn.usd_path = cached_usd("rough", ground)
@@ -73,23 +68,10 @@ def _rough(cfg: Any) -> None:
         cfg.sim.physics.solver_cfg.nconmax, cfg.sim.physics.solver_cfg.njmax = 64, 256
 
 
-def _delay(cfg: Any) -> None:
+def delay(cfg: Any) -> None:
     _unseen(cfg)
     cfg.actions.joints.motor.delay = (0.05, 0.05)
 
 
-def _table_4_3(cfg: Any) -> None:
+def table_4_3(cfg: Any) -> None:
     cfg.rewards, cfg.min_reward = wholebody_cfg.PublishedRewardsCfg(), None
-
-
-WHOLE_BODY = Protocol(
-    scenarios={
-        "carry": Scenario(_carry),
-        "fast": Scenario(_fast),
-        "heavy": Scenario(lambda cfg: _unseen(cfg, payload=40.0, arm=math.radians(45))),
-        "rough": Scenario(_rough),
-        "delay": Scenario(_delay),
-    },
-    use_published_reward=_table_4_3,
-    decision_cost=SWITCH_COST,
-)

@@ -28,9 +28,9 @@ from actionlab_assets.evobot_model import tyre_compliance
 from actionlab_assets.usd import cached_usd, ground_usd
 
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, or_deploy, or_paper
+from ..protocols import EVOBOT_COST
 from . import terms
 
-SWITCH_COST = 0.01
 EPISODE_S = 10.0
 TRAINING_PUSH = (0.5, 0.0, 0.5)
 _PUSH = Event(func=events.push, mode="interval", interval_range_s=(2.0, 8.0), params={"limits": TRAINING_PUSH})
@@ -71,7 +71,7 @@ class ActionsCfg:
     joints = wheel_actions(
         motor=MotorCfg(delay=or_deploy((0.0, 0.0), (0.0, 0.01))), randomize=or_deploy({}, {"c.": (0.8, 1.2)})
     )
-    hold = hold_presets(SWITCH_COST).replace(cost_factor=or_paper(terms.calm, None))
+    hold = hold_presets(EVOBOT_COST).replace(cost_factor=or_paper(terms.calm, None))
 
 
 @configclass

@@ -22,6 +22,7 @@ from actionlab.mdp.rewards import fall, joint_change_l2, power_l2, torque_change
 from actionlab_assets.go1 import GO1_CFG
 
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, or_deploy, or_paper
+from ..protocols import GO1_COST
 from . import rewards, shared, terms
 from .feet import reset_feet
 
@@ -46,7 +47,7 @@ class SceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     joints = shared.leg_actions(kp=20.0)
-    hold = hold_presets(shared.SWITCH_COST)
+    hold = hold_presets(GO1_COST)
 
 
 @configclass

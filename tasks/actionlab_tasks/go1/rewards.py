@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 import torch
+from isaaclab.managers import ManagerTermBase, RewardTermCfg
 from torch import Tensor
 
 from actionlab.machine import constant
@@ -107,11 +108,15 @@ def desired_contact(foot_phase: Tensor) -> Tensor:
     return a * (1 - b) + c * (1 - d)
 
 
-def swing_force(env: ManagerBasedRLEnv, frequency: float) -> Tensor:
-    sensor = env.scene["contacts"]
-    order = [sensor.body_names.index(f"{leg}_calf") for leg in LEGS]
-    force = sensor.data.net_forces_w.torch.square().sum(-1)[:, order]
-    return ((1 - desired_contact(foot_phases(env, frequency))) * torch.exp(-force / 100)).sum(1)
+class swing_force(ManagerTermBase):
+    def __init__(self, cfg: RewardTermCfg, env: ManagerBasedRLEnv) -> None:
+        super().__init__(cfg, env)
+        order = env.scene["contacts"].find_sensors([f"{leg}_.*" for leg in LEGS], preserve_order=True)[0]
+        self._order = torch.as_tensor(order, device=env.device)
+
+    def __call__(self, env: ManagerBasedRLEnv, frequency: float) -> Tensor:
+        force = env.scene["contacts"].data.net_forces_w.torch.square().sum(-1)[:, self._order]
+        return ((1 - desired_contact(foot_phases(env, frequency))) * torch.exp(-force / 100)).sum(1)
 
 
 def stance_speed(env: ManagerBasedRLEnv, frequency: float) -> Tensor:

@@ -7,14 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from actionlab import Protocol, Scenario
 from actionlab.mdp.commands import Profile, steps_profile
 from actionlab.mdp.events import kicks_at
 
+from ..protocols import GO1_PUSHES
 from . import gait_cfg, joystick_cfg
-from .shared import SWITCH_COST
-
-PUSHES = (5.0, 10.0, 15.0)
 
 
 def _gentle_curve(time: Tensor) -> Tensor:
@@ -33,24 +30,18 @@ def _following(profile: Profile | None, push: Any = None) -> Callable[[Any], Non
     return configure
 
 
-def _joystick_reward(cfg: Any) -> None:
+def joystick_reward(cfg: Any) -> None:
     cfg.rewards, cfg.min_reward = joystick_cfg.PublishedRewardsCfg(), 0.0
     cfg.terminations.fell.params["limit_angle"] = math.pi / 2
 
 
-def _gait_reward(cfg: Any) -> None:
+def gait_reward(cfg: Any) -> None:
     cfg.rewards, cfg.min_reward = gait_cfg.PublishedRewardsCfg(), 0.0
 
 
 _SPEEDS = [(4 * index, (speed, 0, 0)) for index, speed in enumerate((0.3, 0.7, 1.2, 0.5, 0.0))]
-_SCENARIOS = {
-    "joystick": Scenario(_following(None)),
-    "gentle_curve": Scenario(_following(_gentle_curve)),
-    "velocity_changes": Scenario(_following(steps_profile(*_SPEEDS))),
-    "run_then_turn": Scenario(_following(steps_profile((0, (1.5, 0, 0)), (3.5, (0, 0, 1.2)), (10, (0, 0, 0))))),
-    "push": Scenario(_following(steps_profile((0, (0, 0, 0))), kicks_at(PUSHES, (0.0, 1.0, 0.0))), PUSHES),
-}
-JOYSTICK = Protocol(_SCENARIOS, _joystick_reward, SWITCH_COST)
-GAIT = Protocol(
-    {"training": Scenario()} | {k: v for k, v in _SCENARIOS.items() if k != "joystick"}, _gait_reward, SWITCH_COST
-)
+joystick = _following(None)
+gentle_curve = _following(_gentle_curve)
+velocity_changes = _following(steps_profile(*_SPEEDS))
+run_then_turn = _following(steps_profile((0, (1.5, 0, 0)), (3.5, (0, 0, 1.2)), (10, (0, 0, 0))))
+push = _following(steps_profile((0, (0, 0, 0))), kicks_at(GO1_PUSHES, (0.0, 1.0, 0.0)))

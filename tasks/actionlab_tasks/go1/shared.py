@@ -19,7 +19,6 @@ from actionlab_assets.go1 import JOINTS
 from ..common import or_deploy
 from . import terms
 
-SWITCH_COST = 0.005
 COMMAND = {"command_name": "velocity"}
 
 

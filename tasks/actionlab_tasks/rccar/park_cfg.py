@@ -20,10 +20,10 @@ from actionlab.physics.none import NoPhysicsCfg
 from actionlab_assets import DATA
 
 from ..common import FlatSceneCfg, TaskCfg, or_paper
+from ..protocols import CAR_COST
 from . import terms
 from .dynamics import DT
 
-SWITCH_COST = 0.1
 EPISODE_S = 200 * DT - 1e-9  # Isaac Lab rounds the step count up
 
 
@@ -36,7 +36,7 @@ class VisibleSceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     car = terms.CarCfg()
-    hold = hold_presets(SWITCH_COST).replace(cost_factor=or_paper(large_change_cost, None))
+    hold = hold_presets(CAR_COST).replace(cost_factor=or_paper(large_change_cost, None))
 
 
 @configclass

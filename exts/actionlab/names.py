@@ -1,0 +1,13 @@
+"""The names of the shared presets, for code that must not load the simulator."""
+
+BACK_ENDS = ("mujoco_cpu", "newton_mjwarp", "ovphysx", "isaacsim_physx")
+SPACES = (
+    "position",
+    "velocity",
+    "torque",
+    "delta_position_ms",
+    "delta_position_os",
+    "delta_velocity_ms",
+    "delta_velocity_os",
+)
+HOLDS = {"tarc3": 3, "tarc4": 4, "tarc5": 5, "tarc10": 10}
