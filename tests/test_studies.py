@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import subprocess
 import sys
 
@@ -9,12 +10,14 @@ import pytest
 
 from actionlab.cli import main
 from actionlab.errors import UserError
+from actionlab.evaluation.evaluate import evaluate
 from actionlab.registry import shipped
 from actionlab.runs import Run
 from actionlab.studies.results import Table
 from actionlab.studies.run import _check_with_task
 from actionlab.studies.spec import Study, read_study
-from helpers import EVOBOT
+from actionlab.studies.trial import run_trial
+from helpers import DATA, EVOBOT
 
 pytestmark = pytest.mark.smoke
 SMALL = "args: [env.scene.num_envs=16, env.episode_length_s=0.4]\nsteps: 2e3\nepisodes: 4\n"
@@ -57,6 +60,7 @@ def test_a_search_on_a_cluster_of_two_nodes(tmp_path):
     search = "search:\n  env.actions.joints.c3: {low: 1.0, high: 30.0}\n  presets: [torque, velocity]\ntrials: 8\n"
     (tmp_path / "study.yaml").write_text(f"task: {EVOBOT}\n{search}{SMALL}")
     script = """
+import shutil
 import subprocess, sys
 from actionlab.studies.cluster import LOCAL_NODE, private_ray
 
@@ -133,3 +137,23 @@ def test_explore_compares_action_spaces_on_a_users_task(tmp_path):
     )
     assert page.read_text().count("data:image/png") == 2
     assert "<td>position</td><td>-4</td><td>-0.4</td><td>12.8</td>" in page.read_text()
+
+
+def test_a_stored_study_of_format_1_resumes_without_a_trial(tmp_path, capsys):
+    folder = shutil.copytree(DATA / "study_format_1", tmp_path / "out")
+    assert main(["study", str(folder / "study.yaml"), "--out", str(folder)]) == 0
+    assert "presets=torque" in capsys.readouterr().out
+    (row,) = rows(folder)
+    assert (row["status"], row["seconds"]) == (
+        "done",
+        str(json.loads(next(folder.glob("trials/*/result.json")).read_bytes())["seconds"]),
+    )
+    assert evaluate(Run.open(folder / row["trial"]), "training", 2, seed=0).metrics["return"]["mean"] > 0
+
+
+def test_a_trial_with_students_simulates_the_same_time_at_any_rate():
+    study = Study("ActionLab-Cartpole", 16 * 16 * 2, step_dt=0.0166, students=["position"], student_steps=1, episodes=2)
+    study.args = ["env.scene.num_envs=16", "env.episode_length_s=0.2"]
+    slow, fast = (run_trial(study, {"env.decimation": d}, 0, lambda *_: None) for d in (4, 1))
+    assert (slow["iterations"], fast["iterations"]) == (1, 4)
+    assert slow["metrics"]["position_student_return"]["mean"] > 0

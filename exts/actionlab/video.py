@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import torch
 from isaaclab_newton.physics import NewtonCfg
 from isaaclab_visualizers.newton import NewtonGLVisualizerCfg
 
@@ -48,6 +49,7 @@ def main_asset(env: ManagerBasedRLEnv) -> Any:
 def framing(asset: Any) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """The offsets of a camera's target and eye from the asset's place on the floor."""
     links = asset.data.body_link_pos_w.torch[0]
+    links = torch.cat([links, 2 * asset.data.body_com_pos_w.torch[0] - links])  # with their far ends
     top, reach = float(links[:, 2].max()), float((links - links[:1])[:, :2].norm(dim=1).max())
     size = max(1.1 * top, reach, 0.5)
     return (0.0, 0.0, 0.55 * top), tuple(size * v + 0.55 * top * (axis == 2) for axis, v in enumerate(_VIEW))

@@ -41,9 +41,7 @@ def _measure(line: str, folder: str) -> tuple[float, float]:
     program, *words = shlex.split(line)
     with Path(folder, "output.txt").open("w+") as output:
         start = time.perf_counter()
-        process = subprocess.Popen(
-            [Path(sys.executable).with_name(program), *words], cwd=folder, stdout=output, stderr=output
-        )
+        process = subprocess.Popen([_BIN / program, *words], cwd=folder, stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         if status and "stedy" not in line:

@@ -22,6 +22,9 @@ from .returns import HoldReturn, decision_advantages
 from .storage import DecisionStorage
 from .surprises import Surprises
 
+_LEAST_STD_IN_BFLOAT16 = 0.08
+"""Below this noise, rounding alone uses up the KL target, and the adaptive learning rate falls to its floor."""
+
 
 class DecisionPPO(PPO):
     """One transition per hold, with reward Σ γ^k·r_k - c and discount γ^n.
@@ -33,6 +36,7 @@ class DecisionPPO(PPO):
     desired_kl: float
     learning_rate: float
     entropy_coef: float
+    use_mixed_precision: bool
 
     @staticmethod
     def construct_algorithm(obs: TensorDict, env: VecEnv, cfg: dict, device: str) -> DecisionPPO:
@@ -137,6 +141,8 @@ class DecisionPPO(PPO):
         self._report()
 
     def update(self) -> dict[str, float]:
+        if self.use_mixed_precision and self.actor.output_std.min() < _LEAST_STD_IN_BFLOAT16:
+            self.use_mixed_precision = False
         losses = super().update()
         self.rollout.clear()
         for symmetry in self.symmetries:

@@ -28,10 +28,9 @@ class StudyFolder:
                 raise UserError(
                     f"{path} has format {stored['format']}; this release reads {FORMAT}. Upgrade actionlab."
                 )
-            for key in (key for key in stored["study"] if stored["study"][key] != wanted[key]):
-                raise UserError(
-                    f"{path} holds another study: its `{key}` is {stored['study'][key]}. Choose another --out."
-                )
+            theirs = dataclasses.asdict(Study(**stored["study"]))
+            for key in (key for key in theirs if theirs[key] != wanted[key]):
+                raise UserError(f"{path} holds another study: its `{key}` is {theirs[key]}. Choose another --out.")
         elif any((path / name).exists() for name in ("trials", "results.csv", "report.html")):
             raise UserError(f"{path} holds results that are not this study's. Choose another --out.")
         else:
