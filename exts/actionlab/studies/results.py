@@ -65,12 +65,17 @@ class Table:
                 self._heat_maps(page)
             self._curves(page, ranked[:_MOST_CURVES])
             rows = [[*self._values(t[0]), len(t), *(show(self._estimate(t, m)) for m in self._metrics)] for t in ranked]
-            page.table([*study.keys, "seeds", *self._metrics], rows)
+            page.table([*self._short_keys(), "seeds", *self._metrics], rows)
         if others := [result for result in self._results.values() if result["status"] != "done"]:
             page.heading("Trials that did not finish")
             rows = [[*self._values(r), r["seed"], r.get("error", "stopped early")] for r in others]
-            page.table([*study.keys, "seed", "why"], rows)
+            page.table([*self._short_keys(), "seed", "why"], rows)
         return page.html()
+
+    def _short_keys(self) -> list[str]:
+        """Each key's last part, where that tells them apart."""
+        short = [key.rpartition(".")[2] for key in self._study.keys]
+        return short if len(set(short)) == len(short) else self._study.keys
 
     def _values(self, result: dict[str, Any]) -> tuple:
         return tuple(result["point"][key] for key in self._study.keys)
@@ -99,8 +104,8 @@ class Table:
                 maps[place[:-2]][(0, *place)[-2:]] = value
         means = [value["mean"] for cells in maps.values() for value in cells.values()]
         for place, cells in list(maps.items())[:_MOST_MAPS]:
-            fixed = ", ".join(f"{key} = {values[i]}" for (key, values), i in zip(axes[1:], place, strict=False))
-            plot = page.plots(f"{self._study.objective} {fixed}", 1, 1, height=0.9 + 0.42 * len(rows))[0, 0]
+            fixed = (f"{key} = {values[i]}" for (key, values), i in zip(axes[1:], place, strict=False))
+            plot = page.plots("; ".join([self._study.objective, *fixed]), 1, 1, height=0.9 + 0.42 * len(rows))[0, 0]
             grid = np.full((len(rows), len(columns)), np.nan)
             for (row, column), value in cells.items():
                 grid[row, column] = value["mean"]
@@ -123,4 +128,4 @@ class Table:
             plot.plot(steps, mean, label=_label(self._values(trials[0])))
             plot.fill_between(steps, mean - error, mean + error, alpha=0.2)
         plot.set(xlabel="control steps", ylabel="training reward per second")
-        plot.legend(fontsize=8)
+        plot.legend(fontsize=8, title=", ".join(self._short_keys()), loc="upper left", bbox_to_anchor=(1, 1))

@@ -49,8 +49,8 @@ class CartpoleAgentCfg(_ClassicAgentCfg):
 @configclass
 class BallBalanceAgentCfg(_ClassicAgentCfg):
     experiment_name = "ball_balance"
-    max_iterations = or_paper(120, 250)
-    algorithm = _algorithm(gamma=0.98, reward_scale=0.05, batches=8, rate=3e-4, paper_scale=0.1)
+    max_iterations = 250
+    algorithm = _algorithm(gamma=0.99, reward_scale=0.05, batches=8, rate=3e-4, paper_scale=0.1)
 
     def __post_init__(self) -> None:
         self.set_networks([64, 64], [128, 64, 32], init_std=0.5)

@@ -58,7 +58,7 @@ class JoystickAgentCfg(AgentCfg):
     experiment_name = "go1_joystick"
     num_steps_per_env = or_paper(when_holding(48, otherwise=24), 24)
     max_iterations = or_paper(
-        when_holding(by_device(cpu=600, cuda=1500), otherwise=by_device(cpu=1300, cuda=2000)), 1000
+        when_holding(by_device(cpu=600, cuda=1500), otherwise=by_device(cpu=1000, cuda=2000)), 1000
     )
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy", "critic"])}
     algorithm = or_paper(

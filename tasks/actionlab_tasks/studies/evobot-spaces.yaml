@@ -6,4 +6,4 @@ grid:
 seeds: [0, 1, 2]
 steps: 1e8
 scenario: steady
-quick: {args: [], seeds: [0], steps: 1e6}
+quick: {args: [env.scene.num_envs=256], seeds: [0], steps: 1e6}

@@ -10,4 +10,15 @@ seeds: [0, 1, 2]
 steps: 1e8
 scenario: steady
 step_dt: 0.02
-quick: {args: [], seeds: [0], steps: 5e5, episodes: 64}
+quick: # torque control is the same under both updates
+  args: [env.scene.num_envs=256]
+  variants:
+    position: [presets=position]
+    position held: [presets=position, env.actions.joints.update=control]
+    velocity: [presets=velocity]
+    velocity held: [presets=velocity, env.actions.joints.update=control]
+    torque: [presets=torque]
+  grid: {env.decimation: [1, 2, 4, 8]}
+  seeds: [0]
+  steps: 3e5
+  episodes: 64

@@ -12,5 +12,5 @@ quick:
   args: []
   grid: {env.actions.joints.c3: [10], env.actions.joints.c1: [-20, 0], env.actions.joints.c2: [-3, -2, -0.5]}
   seeds: [0]
-  steps: 1.5e6
+  steps: 1.2e6
   episodes: 64
