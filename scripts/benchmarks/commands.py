@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 from .common import table
 
@@ -37,21 +38,24 @@ episodes: 1
 
 
 def _measure(line: str, folder: str) -> tuple[float, float]:
-    """The seconds until the command ends, and the peak memory of its largest process in GB."""
+    """The seconds until the command ends or has trained once, and the peak memory of its largest process in GB."""
     program, *words = shlex.split(line)
-    with Path(folder, "output.txt").open("w+") as output:
-        start = time.perf_counter()
-        process = subprocess.Popen([_BIN / program, *words], cwd=folder, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if status and "stedy" not in line:
-            output.seek(0)
-            raise RuntimeError(f"{line} failed:\n{output.read()[-2000:]}")
-    return seconds, usage.ru_maxrss / 1e6
+    start, trained, output = time.perf_counter(), None, ""
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    process = subprocess.Popen(
+        [_BIN / program, *words], cwd=folder, env=os.environ | {"PYTHONUNBUFFERED": "1"}, **pipes
+    )
+    for text in process.stdout:
+        output += text
+        trained = trained or ("Learning iteration" in text and time.perf_counter())
+    _, status, usage = os.wait4(process.pid, 0)
+    if status and "stedy" not in line:
+        raise RuntimeError(f"{line} failed:\n{output[-2000:]}")
+    return (trained or time.perf_counter()) - start, usage.ru_maxrss / 1e6
 
 
 def commands(options: argparse.Namespace) -> None:
-    """Each command on a small and a large input. Training takes one step, updates, saves and ends."""
+    """Each command on a small and a large input. Training is timed until it has stepped and updated once."""
     _, header, *rows = _LOG.read_text().splitlines()
     with tempfile.TemporaryDirectory() as scratch:
         for count in (4000, 10**6):

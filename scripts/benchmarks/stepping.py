@@ -34,7 +34,7 @@ def _running(task: str, envs: int, physics: str | None) -> Iterator[tuple[Any, C
             yield opened
         return
     cfg = resolve(f"ActionLab-{task}", [f"physics={physics}"])[0]
-    cfg.scene.num_envs = envs
+    cfg.scene.num_envs, cfg.seed = envs, 0
     with open_env(cfg) as env:
         yield env, lambda _: 0.2 * torch.randn(envs, env.num_actions, device=env.device)
 

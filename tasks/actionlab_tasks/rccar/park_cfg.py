@@ -25,7 +25,6 @@ from . import terms
 from .dynamics import DT
 
 EPISODE_S = 200 * DT - 1e-9  # Isaac Lab rounds the step count up
-_SHORT_EPISODE_S = 0.6 * EPISODE_S  # a trained car spends the rest standing on the goal
 
 
 @configclass
@@ -74,7 +73,7 @@ class TerminationsCfg:
 @configclass
 class ParkEnvCfg(TaskCfg):
     decimation = 1
-    episode_length_s = or_paper(_SHORT_EPISODE_S, EPISODE_S)
+    episode_length_s = or_paper(EPISODE_S * 0.6, EPISODE_S)  # a trained car spends the rest standing on the goal
     sim = SimulationCfg(dt=DT, physics=NoPhysicsCfg())
     scene = InteractiveSceneCfg(num_envs=or_paper(4096, 2048), env_spacing=8.0)
     actions = ActionsCfg()
@@ -82,11 +81,6 @@ class ParkEnvCfg(TaskCfg):
     events: dict = {}
     rewards = RewardsCfg()
     terminations = TerminationsCfg()
-
-    def prepare(self) -> None:
-        super().prepare()
-        if self.actions.hold.target_hz is not None and self.episode_length_s == _SHORT_EPISODE_S:
-            self.episode_length_s = EPISODE_S  # a named rate is the mean over a whole episode
 
     def play_mode(self) -> None:
         self.scene = VisibleSceneCfg(num_envs=1, env_spacing=8.0)

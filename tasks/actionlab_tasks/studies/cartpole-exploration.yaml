@@ -9,4 +9,4 @@ variants:
 seeds: [0, 1, 2]
 steps: 8.2e5
 scenario: training
-quick: {args: [], steps: 3e5}
+quick: {args: [], seeds: [0, 1], steps: 2e5}
