@@ -9,7 +9,7 @@ trials: 60
 steps: 5e6
 scenario: steady
 quick:
-  args: [env.actions.joints.c3=20]
+  args: [env.scene.num_envs=256, env.actions.joints.c3=20]
   search: {env.actions.joints.c1: [-40, -30, -20, -10, 0], env.actions.joints.c2: [-3, -2, -1, -0.5, 0]}
   trials: 10
-  steps: 1e6
+  steps: 3.5e5
