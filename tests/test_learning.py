@@ -13,6 +13,7 @@ from actionlab.actions.hold_clock import decode_choice, encode_choice
 from actionlab.env import task_env_in
 from actionlab.errors import UserError
 from actionlab.learning.warm_start import with_holds
+from actionlab.overrides import resolve
 from actionlab.session import build_learner
 from helpers import CAR, EVOBOT, GO1, constant, joints, task
 
@@ -130,6 +131,13 @@ def test_resetting_one_environment_in_a_hold_leaves_its_neighbour_alone():
             assert old[0].any()
             assert not new[0].any()
             assert new[1].equal(old[1])
+
+
+@pytest.mark.parametrize("name", [CAR, EVOBOT, GO1])
+def test_a_users_cost_factor_replaces_the_recipes(name):
+    hold = resolve(name, ["presets=tarc4", "env.actions.hold.cost_factor=mine:factor"])[0].actions.hold
+    assert (hold.max_steps, hold.cost_factor) == (4, "mine:factor")
+    assert resolve(name, ["presets=tarc4,paper"])[0].actions.hold.cost_factor is None
 
 
 def test_a_cost_may_depend_on_the_action():

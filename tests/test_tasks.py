@@ -131,7 +131,7 @@ def test_runaway_actions_stay_bounded(name, presets):
     with task(name, f"presets={presets}", "env.episode_length_s=3") as env:
         for step in range(env.max_episode_length):
             obs, reward, _, _ = env.step(constant(env, 1e6 if step % 50 else -1e6))
-            assert reward.abs().max() < 10
+            assert reward.abs().max() < 20  # a fall costs 10
             assert obs["policy"].abs().max() < 1e3
             if name != CAR:
                 assert (joints(env).torque.abs() <= joints(env).limits.effort + 1e-4).all()
@@ -212,3 +212,9 @@ def test_go1_policies_trot_cleanly(name):
     assert min(together[0, 3], together[1, 2]) > 0.6
     assert max(together[0, 1], together[2, 3]) < -0.2
     assert heights.amax(0).min() > 0.05
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_the_activation_can_be_overridden(name):
+    agent = resolve(name, ["presets=paper", "agent.actor.activation=tanh"])[1]
+    assert agent.actor.activation == "tanh" != agent.critic.activation

@@ -12,7 +12,7 @@ from isaaclab.sim import DistantLightCfg, UsdFileCfg
 from isaaclab.utils import configclass
 from isaaclab_tasks.utils import PresetCfg, preset
 
-from actionlab import DecisionPpoCfg
+from actionlab import DecisionPpoCfg, hold_presets
 from actionlab.video import offer_recorder
 from actionlab_assets import DATA
 
@@ -25,6 +25,19 @@ def or_paper(recipe: Any, paper: Any) -> PresetCfg:
 def or_deploy(usual: Any, deploy: Any) -> PresetCfg:
     """A setting that the ``deploy`` preset changes."""
     return preset(default=usual, deploy=deploy)
+
+
+def activation() -> PresetCfg:
+    """Swish, or the papers' ELU. Isaac Lab takes the text of an override for a preset's name, so each has one."""
+    return preset(default="swish", paper="elu", **{name: name for name in ("swish", "elu", "relu", "lrelu", "tanh")})
+
+
+def holds(cost: float, factor: Any) -> PresetCfg:
+    """The hold, with the recipe's factor on its cost.
+
+    The preset is on the whole term, because Isaac Lab would take a text given for a preset field as a preset's name.
+    """
+    return or_paper(hold_presets(cost).replace(cost_factor=factor), hold_presets(cost))
 
 
 def esser_ppo() -> DecisionPpoCfg:

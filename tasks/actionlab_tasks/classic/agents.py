@@ -8,7 +8,7 @@ from actionlab import AgentCfg, DecisionPpoCfg
 from actionlab.machine import by_device
 from actionlab.presets import when_holding
 
-from ..common import or_paper
+from ..common import activation, or_paper
 
 
 def _algorithm(gamma: float, reward_scale: float, batches: int, rate: float, paper_scale: float) -> Any:
@@ -32,7 +32,7 @@ class _ClassicAgentCfg(AgentCfg):
 
     def set_networks(self, recipe: list[int], paper: list[int], init_std: float) -> None:
         for model in (self.actor, self.critic):
-            model.hidden_dims, model.activation = or_paper(recipe, paper), or_paper("swish", "elu")
+            model.hidden_dims, model.activation = or_paper(recipe, paper), activation()
         self.actor.distribution_cfg.init_std = or_paper(init_std, 1.0)
 
 

@@ -6,7 +6,7 @@ from actionlab import AgentCfg, DecisionPpoCfg
 from actionlab.machine import by_device
 from actionlab.presets import when_holding
 
-from ..common import esser_ppo, or_deploy, or_paper
+from ..common import activation, esser_ppo, or_deploy, or_paper
 
 _WHEEL_TERMS = ("wheel_position", "wheel_velocity", "damped_velocity", "integrator", "last_action", "actions")
 LEFT_RIGHT = {"command": [1, -2], "forward_velocity": [1], "pitch_rate": [1], "yaw_rate": [-1], "pitch": [1]}
@@ -59,7 +59,7 @@ class VelocityAgentCfg(AgentCfg):
         self.actor.distribution_cfg.init_std = or_paper(0.3, 1.0)
         for model in (self.actor, self.critic):
             model.hidden_dims, model.obs_normalization = or_paper([64, 64], [128, 64]), or_paper(True, False)
-            model.activation = or_paper("swish", "elu")
+            model.activation = activation()
 
 
 _ARM_TERMS = ("arm_angle", "arm_velocity", "arm_command", "arm_torque")

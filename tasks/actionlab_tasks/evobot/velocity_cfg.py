@@ -17,7 +17,7 @@ from isaaclab.utils import configclass
 from isaaclab.utils.noise import GaussianNoiseCfg
 from isaaclab_newton.physics import NewtonCfg
 
-from actionlab import GeneralizedActionCfg, MotorCfg, action_presets, hold_presets, physics_presets
+from actionlab import GeneralizedActionCfg, MotorCfg, action_presets, physics_presets
 from actionlab.machine import by_device
 from actionlab.mdp import events, observations, rewards
 from actionlab.mdp.commands import VelocityCommandCfg
@@ -27,7 +27,7 @@ from actionlab_assets.evobot import EVOBOT_CFG, FIGURES, WHEELS, apply_figures
 from actionlab_assets.evobot_model import tyre_compliance
 from actionlab_assets.usd import cached_usd, ground_usd
 
-from ..common import FlatSceneCfg, TaskCfg, ground_contact, or_deploy, or_paper
+from ..common import FlatSceneCfg, TaskCfg, ground_contact, holds, or_deploy, or_paper
 from ..protocols import EVOBOT_COST
 from . import terms
 
@@ -71,7 +71,7 @@ class ActionsCfg:
     joints = wheel_actions(
         motor=MotorCfg(delay=or_deploy((0.0, 0.0), (0.0, 0.01))), randomize=or_deploy({}, {"c.": (0.8, 1.2)})
     )
-    hold = hold_presets(EVOBOT_COST).replace(cost_factor=or_paper(terms.calm, None))
+    hold = holds(EVOBOT_COST, terms.calm)
 
 
 @configclass

@@ -8,7 +8,7 @@ from actionlab import AgentCfg, DecisionPpoCfg
 from actionlab.machine import by_device, has_bfloat16
 from actionlab.presets import when_holding
 
-from ..common import esser_ppo, or_paper
+from ..common import activation, esser_ppo, or_paper
 from .terms import IMU
 
 _JOINTS = [-4, 5, 6, -1, 2, 3, -10, 11, 12, -7, 8, 9]
@@ -48,7 +48,7 @@ def _recipe(input_mix: dict[str, dict[str, float]]) -> DecisionPpoCfg:
 
 def _set_networks(agent: Any, paper_normalizes: bool) -> None:
     for model in (agent.actor, agent.critic):
-        model.hidden_dims, model.activation = or_paper([192, 128], [512, 256, 128]), or_paper("swish", "elu")
+        model.hidden_dims, model.activation = or_paper([192, 128], [512, 256, 128]), activation()
         model.obs_normalization = or_paper(True, paper_normalizes)
     agent.actor.distribution_cfg.init_std = or_paper(0.35, 1.0)
 

@@ -22,7 +22,7 @@ from actionlab.mdp.commands import VelocityCommandCfg
 from actionlab.mdp.rewards import fall, tracking_exp, tracking_sharp
 from actionlab_assets.go1 import GO1_CFG
 
-from ..common import FlatSceneCfg, TaskCfg, ground_contact, or_deploy, or_paper
+from ..common import FlatSceneCfg, TaskCfg, ground_contact, holds, or_deploy, or_paper
 from ..protocols import GO1_COST
 from . import rewards, shared, terms
 from .feet import reset_feet
@@ -50,7 +50,7 @@ class SceneCfg(FlatSceneCfg):
 class ActionsCfg:
     joints = shared.leg_actions(kp=35.0)
     # Without a speed sensor, free decisions taught a policy to stand still.
-    hold = hold_presets(GO1_COST).replace(cost_factor=or_paper(or_deploy(terms.calm, None), None))
+    hold = or_deploy(holds(GO1_COST, terms.calm), hold_presets(GO1_COST))
 
 
 @configclass

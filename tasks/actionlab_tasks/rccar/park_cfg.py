@@ -13,13 +13,13 @@ from isaaclab.sim import SimulationCfg, UsdFileCfg
 from isaaclab.utils import configclass
 from isaaclab_newton.physics import NewtonCfg
 
-from actionlab import MuJoCoCpuSolverCfg, hold_presets
+from actionlab import MuJoCoCpuSolverCfg
 from actionlab.actions.hold import large_change_cost
 from actionlab.mdp import observations
 from actionlab.physics.none import NoPhysicsCfg
 from actionlab_assets import DATA
 
-from ..common import FlatSceneCfg, TaskCfg, or_paper
+from ..common import FlatSceneCfg, TaskCfg, holds, or_paper
 from ..protocols import CAR_COST
 from . import terms
 from .dynamics import DT
@@ -36,7 +36,7 @@ class VisibleSceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     car = terms.CarCfg()
-    hold = hold_presets(CAR_COST).replace(cost_factor=or_paper(large_change_cost, None))
+    hold = holds(CAR_COST, large_change_cost)
 
 
 @configclass
