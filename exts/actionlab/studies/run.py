@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import shlex
 import sys
 import tempfile
@@ -85,6 +86,8 @@ def _trainable(config: dict[str, Any], study: Study, threads: int) -> None:
     from ray import tune
 
     torch.set_num_threads(threads)
+    # Tune drops the next trial if a stopped one takes longer than this to close its simulation. The default is 2 s.
+    os.environ["TUNE_FUNCTION_THREAD_TIMEOUT_S"] = "300"
     last: dict[str, Any] = {}
 
     def report(stage: int, score: float) -> None:
@@ -162,7 +165,8 @@ def _tune(study: Study, folder: StudyFolder, jobs: list[tuple[Point, int]], coun
                 return
             self.finished.add(trial.trial_id)
             point, seed = _job(study, trial.config)
-            folder.add(point, seed, status, **outcome)
+            if status == "done" or not folder.is_finished(point, seed):  # a search may draw a point again
+                folder.add(point, seed, status, **outcome)
             if status == "failed":
                 progress.write(f"Failed: {shlex.join(study.arguments(point))}: {outcome['error']}", sys.stderr)
             progress.update()
