@@ -13,6 +13,8 @@ from actionlab.errors import UserError
 from actionlab.evaluation.evaluate import evaluate
 from actionlab.registry import shipped
 from actionlab.runs import Run
+from actionlab.studies.cluster import private_ray
+from actionlab.studies.folder import StudyFolder
 from actionlab.studies.results import Table
 from actionlab.studies.run import _check_with_task
 from actionlab.studies.spec import Study, read_study
@@ -157,3 +159,18 @@ def test_a_trial_with_students_simulates_the_same_time_at_any_rate():
     slow, fast = (run_trial(study, {"env.decimation": d}, 0, lambda *_: None) for d in (4, 1))
     assert (slow["iterations"], fast["iterations"]) == (1, 4)
     assert slow["metrics"]["position_student_return"]["mean"] > 0
+
+
+def test_a_search_draws_no_point_twice(tmp_path):
+    study = Study(EVOBOT, 1, search={"a": [0, 1, 2], "b": [0, 1]})
+    folder, drawn = StudyFolder(tmp_path, study), []
+    with private_ray():
+        from actionlab.studies.search import search_settings
+
+        searcher = search_settings(study, folder)["search_alg"]
+        while (point := searcher.suggest(name := str(len(drawn)))) != searcher.FINISHED:
+            drawn.append((point["a"], point["b"]))
+            folder.add(point, 0, "done", score=sum(point.values()))
+            searcher.on_trial_complete(name, {"score": sum(point.values())})
+    assert len(drawn) == len(set(drawn)) >= 4
+    assert (2, 1) in drawn

@@ -112,37 +112,10 @@ class _Opaque:
         self.value = value
 
 
-def _search_settings(study: Study, folder: StudyFolder) -> dict[str, Any]:
-    """Optuna, told of the trials that have already run, and successive halving."""
-    import optuna
-    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
-    from ray.tune.schedulers import ASHAScheduler
-    from ray.tune.search.optuna import OptunaSearch
-
-    def distribution(space: Any) -> Any:
-        if isinstance(space, list):
-            return CategoricalDistribution(space)
-        whole = type(space["low"]) is type(space["high"]) is int
-        return (IntDistribution if whole else FloatDistribution)(
-            space["low"], space["high"], log=bool(space.get("log"))
-        )
-
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    known = [result for result in folder.results.values() if result["status"] != "failed"]
-    searcher = OptunaSearch(
-        {key: distribution(space) for key, space in study.search.items()},
-        metric="score",
-        mode="max",
-        points_to_evaluate=[result["point"] for result in known] or None,
-        evaluated_rewards=[result["score"] for result in known] or None,
-        sampler=optuna.samplers.TPESampler(n_startup_trials=5, seed=study.seeds[0] + len(folder.results)),
-    )
-    halving = ASHAScheduler("stage", "score", "max", max_t=STAGES + 1, grace_period=STAGES // 3, reduction_factor=2)
-    return {"search_alg": searcher, "scheduler": halving}
-
-
 def _tune(study: Study, folder: StudyFolder, jobs: list[tuple[Point, int]], count: int, scratch: str) -> None:
     from ray import tune
+
+    from .search import search_settings
 
     progress = tqdm(total=count, unit="trial", desc=study.task)
 
@@ -165,14 +138,13 @@ def _tune(study: Study, folder: StudyFolder, jobs: list[tuple[Point, int]], coun
                 return
             self.finished.add(trial.trial_id)
             point, seed = _job(study, trial.config)
-            if status == "done" or not folder.is_finished(point, seed):  # a search may draw a point again
-                folder.add(point, seed, status, **outcome)
+            folder.add(point, seed, status, **outcome)
             if status == "failed":
                 progress.write(f"Failed: {shlex.join(study.arguments(point))}: {outcome['error']}", sys.stderr)
             progress.update()
 
     share = cluster.share_per_trial(count)
-    settings: dict[str, Any] = _search_settings(study, folder) | {"num_samples": count} if study.search else {}
+    settings: dict[str, Any] = search_settings(study, folder) | {"num_samples": count} if study.search else {}
     tuner = tune.Tuner(
         tune.with_resources(tune.with_parameters(_trainable, study=study, threads=share["cpu"]), share),
         param_space=None if study.search else {"job": tune.grid_search(jobs)},
