@@ -9,4 +9,4 @@ variants:
 seeds: [0, 1, 2]
 steps: 1.6e7
 scenario: training
-quick: {args: [], seeds: [0], steps: 6e5}
+quick: {args: [], seeds: [0], steps: 2e6}

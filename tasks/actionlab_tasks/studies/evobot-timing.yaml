@@ -20,5 +20,5 @@ quick: # torque control is the same under both updates
     torque: [presets=torque]
   grid: {env.decimation: [1, 2, 4, 8]}
   seeds: [0]
-  steps: 2.5e5
+  steps: 4e5
   episodes: 64

@@ -9,4 +9,4 @@ variants:
 seeds: [0, 1, 2]
 steps: 1e8
 scenario: training
-quick: {args: [env.scene.num_envs=256], seeds: [0], steps: 7e5, episodes: 32}
+quick: {args: [env.scene.num_envs=256], seeds: [0], steps: 2e6, episodes: 64}

@@ -7,4 +7,4 @@ seeds: [0, 1, 2, 3, 4]
 steps: 2e8
 scenario: carry
 episodes: 1000
-quick: {args: [env.scene.num_envs=256, env.curriculum=None], seeds: [0], steps: 5e5, episodes: 64}
+quick: {args: [env.scene.num_envs=256], seeds: [0], steps: 2e6, episodes: 128}

@@ -10,4 +10,4 @@ variants:
 seeds: [0, 1, 2, 3, 4]
 steps: 2e8
 episodes: 1000
-quick: {args: [env.scene.num_envs=256, env.curriculum=None], seeds: [0], steps: 5e5, episodes: 64}
+quick: {args: [env.scene.num_envs=256], seeds: [0], steps: 2e6, episodes: 128}
