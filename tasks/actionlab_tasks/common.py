@@ -27,6 +27,10 @@ def or_deploy(usual: Any, deploy: Any) -> PresetCfg:
     return preset(default=usual, deploy=deploy)
 
 
+def steps_to_seconds(steps: int, step_dt: float) -> float:
+    return steps * step_dt - 1e-9  # Isaac Lab rounds the step count up
+
+
 def activation() -> PresetCfg:
     """Swish, or the papers' ELU. Isaac Lab takes the text of an override for a preset's name, so each has one."""
     return preset(default="swish", paper="elu", **{name: name for name in ("swish", "elu", "relu", "lrelu", "tanh")})

@@ -26,6 +26,7 @@ from ..runs import Run, load_checkpoint, write_record
 from ..session import build_learner, open_env, open_policy, quiet
 from .checkpoints import write_checkpoint
 from .imitation import ROUND, Teacher, imitate, noise_of
+from .setup import layout_of
 
 _ENVS, _TEACHER_GROUP = 256, "teacher_{}"
 
@@ -109,10 +110,8 @@ def _is_exact(old: GeneralizedActionCfg, new: GeneralizedActionCfg, decimation: 
 def _teacher(run: Run, term_cfg: GeneralizedActionCfg, student_cfg: Any, name: str) -> Teacher:
     """The run's policy. Its inputs are added to the student's task, without noise."""
     with open_policy(run, 2) as (env, policy):
-        std, manager = noise_of(policy, env.get_observations()), env.unwrapped.observation_manager
-        widths = {
-            g: dict(zip(manager.active_terms[g], manager.group_obs_term_dim[g], strict=True)) for g in policy.obs_groups
-        }
+        std = noise_of(policy, env.get_observations())
+        widths = {group: dict(layout_of(task_env_in(env), [group])) for group in policy.obs_groups}
     teacher = Teacher(term_cfg, lambda obs: policy.mlp(policy.get_latent(obs)), std)
 
     def own(env: ManagerBasedRLEnv, state: Tensor) -> Tensor:
@@ -135,7 +134,7 @@ def _teacher(run: Run, term_cfg: GeneralizedActionCfg, student_cfg: Any, name: s
         for term_name, term in terms_of(group).items():
             term.func = {mdp.last_action: last_action, observations.integrator: integrator}.get(term.func, term.func)
             term.params = {key: value for key, value in term.params.items() if not key.startswith("only_with_c")}
-            if not math.prod(widths[group_name][term_name]):
+            if not widths[group_name][term_name]:
                 setattr(group, term_name, None)
         set_path(student_cfg.observations, _TEACHER_GROUP.format(group_name), group)
     policy.obs_groups = [_TEACHER_GROUP.format(group) for group in policy.obs_groups]

@@ -26,10 +26,6 @@ def joints_of(asset: str, *names: str) -> dict[str, SceneEntityCfg]:
     return {"asset_cfg": SceneEntityCfg(asset, joint_names=list(names), preserve_order=True)}
 
 
-def steps_to_seconds(steps: int, step_dt: float) -> float:
-    return steps * step_dt - 1e-9  # Isaac Lab rounds the step count up
-
-
 @configclass
 class TimeOutCfg:
     time_out = TerminationTermCfg(func=mdp.time_out, time_out=True)

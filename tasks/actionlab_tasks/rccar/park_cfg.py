@@ -19,12 +19,12 @@ from actionlab.mdp import observations
 from actionlab.physics.none import NoPhysicsCfg
 from actionlab_assets import DATA
 
-from ..common import FlatSceneCfg, TaskCfg, holds, or_paper
+from ..common import FlatSceneCfg, TaskCfg, holds, or_paper, steps_to_seconds
 from ..protocols import CAR_COST
 from . import terms
 from .dynamics import DT
 
-EPISODE_S = 200 * DT - 1e-9  # Isaac Lab rounds the step count up
+EPISODE_S = steps_to_seconds(200, DT)
 
 
 @configclass
