@@ -30,6 +30,11 @@ def trained(command, tmp_path_factory):
     return newest_run(folder)
 
 
+def test_ovphysx_starts_without_a_warning(command, tmp_path):
+    output = command(tmp_path, "isaaclab", "train", "--task", EVOBOT, *SMALL, "physics=ovphysx")
+    assert "Run folder" in output and "warning" not in output.lower()
+
+
 def test_a_run_is_evaluated_without_flags(trained, tmp_path, capsys):
     assert "physics" not in Run.open(trained).record["args"]
     page, table = tmp_path / "report.html", tmp_path / "results.json"

@@ -22,6 +22,7 @@ from .configs import set_path
 from .errors import UserError
 from .machine import choose_device
 from .mdp.terminations import diverged
+from .notices import hide_notices
 from .physics.stepping import fuse_substeps
 from .runs import Run, checkpoints_in, new_record, write_record
 from .video import set_up_recording
@@ -91,6 +92,7 @@ def _play(given: Any, render_mode: str | None, run: Run) -> TaskEnv:
 
 def _build(cfg: Any, render_mode: str | None) -> TaskEnv:
     choose_device(cfg)
+    hide_notices(cfg.sim.physics)
     if hasattr(cfg, "prepare"):
         cfg.prepare()
     set_up_recording(cfg)

@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import logging
 import platform
 from typing import Any
 
@@ -12,17 +11,6 @@ import warp as wp
 from .physics.cfg import uses_cpu_solver
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-# PhysX needs the dynamic friction, and MuJoCo's one friction covers it, so the user has nothing to act on.
-logging.getLogger("isaaclab_newton.assets.articulation.articulation").addFilter(
-    lambda record: not str(record.msg).startswith("Newton has no dynamic joint friction")
-)
-
-
-logging.getLogger("isaaclab_newton.assets.articulation.articulation_data").addFilter(
-    lambda record: "If the articulation is fixed, this is expected" not in str(record.msg)
-)
 
 
 def choose_device(env_cfg: Any) -> None:
