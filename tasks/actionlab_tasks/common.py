@@ -6,7 +6,7 @@ from typing import Any
 
 from isaaclab.assets import AssetBaseCfg
 from isaaclab.envs import ManagerBasedRLEnvCfg, mdp
-from isaaclab.managers import EventTermCfg, SceneEntityCfg
+from isaaclab.managers import EventTermCfg, RewardTermCfg, SceneEntityCfg
 from isaaclab.scene import InteractiveSceneCfg
 from isaaclab.sim import DistantLightCfg, UsdFileCfg
 from isaaclab.utils import configclass
@@ -29,6 +29,15 @@ def or_deploy(usual: Any, deploy: Any) -> PresetCfg:
 
 def steps_to_seconds(steps: int, step_dt: float) -> float:
     return steps * step_dt - 1e-9  # Isaac Lab rounds the step count up
+
+
+def per_step(func: Any) -> RewardTermCfg:
+    """A reward that is not multiplied by the control step."""
+    return RewardTermCfg(func=_undo_step_time, weight=1.0, params={"reward": func})
+
+
+def _undo_step_time(env: Any, reward: Any) -> Any:
+    return reward(env) / env.step_dt
 
 
 def activation() -> PresetCfg:

@@ -11,8 +11,8 @@ EVOBOT_COST, GO1_COST, CAR_COST = 0.01, 0.005, 0.1
 EVOBOT_PUSHES, GO1_PUSHES = (3.0, 6.0), (5.0, 10.0, 15.0)
 
 
-def _function(family: str, name: str) -> Callable[[Any], Any]:
-    return lambda argument: pkgutil.resolve_name(f"{__package__}.{family}.scenarios:{name}")(argument)
+def _function(family: str, name: str, module: str = "scenarios") -> Callable[[Any], Any]:
+    return lambda argument: pkgutil.resolve_name(f"{__package__}.{family}.{module}:{name}")(argument)
 
 
 def _protocol(family: str, scenarios: str, reward: str, cost: float, pushes: tuple[float, ...] = ()) -> Protocol:
@@ -33,6 +33,6 @@ PARK = _protocol("rccar", "park randomized", "published_reward", CAR_COST)
 AS_TRAINED = Protocol()
 CABINET = Protocol(
     use_published_reward=_function("classic", "cabinet_reward"),
-    successes={"drawer_open": _function("classic", "is_open")},
+    successes={"drawer_open": _function("classic", "is_open", "cabinet_terms")},
     goal_terminations=("opened",),
 )

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from ..configs import watch
-from ..errors import UserError, unknown
-from ..names import SPACES
+from ..errors import UserError
 from ..overrides import resolve
 from ..pages import Page, page_style
 from ..session import build_learner, open_env, quiet
@@ -57,8 +56,6 @@ def random_rollout(task: str, space: str, args: list[str]) -> Rollout:
 @page_style()
 def explore(task: str, spaces: list[str], args: list[str]) -> str:
     """A page with the spaces side by side."""
-    for space in (space for space in spaces if space not in SPACES):
-        raise unknown("action space", space, SPACES)
     rollouts = {space: random_rollout(task, space, args) for space in spaces}
     page = Page(f"Random policies on {task}")
     page.text(

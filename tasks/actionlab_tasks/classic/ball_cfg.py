@@ -23,8 +23,8 @@ from actionlab.mdp.observations import reading
 from actionlab.presets import ActionsCfg
 from actionlab_assets.classic import BALANCER_CFG, BALL_CFG
 
-from ..common import FlatSceneCfg, TaskCfg, or_paper, steps_to_seconds
-from .shared import TimeOutCfg, observed, per_step
+from ..common import FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
+from .shared import TimeOutCfg, observed
 
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedRLEnv

@@ -16,9 +16,9 @@ from actionlab.mdp import observations
 from actionlab.presets import ActionsCfg
 from actionlab_assets.classic import ARM, CABINET_CFG, FINGERS, FRANKA_CFG, FRANKA_SPEEDS
 
-from ..common import FlatSceneCfg, TaskCfg, or_paper, steps_to_seconds
+from ..common import FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
 from . import cabinet_terms as terms
-from .shared import TimeOutCfg, observed, per_step
+from .shared import TimeOutCfg, observed
 
 DT = 0.0083
 EPISODE_S = steps_to_seconds(500, 2 * DT)

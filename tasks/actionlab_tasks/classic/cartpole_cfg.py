@@ -21,8 +21,8 @@ from actionlab.mdp import observations
 from actionlab.presets import ActionsCfg
 from actionlab_assets.classic import CARTPOLE_CFG
 
-from ..common import FlatSceneCfg, TaskCfg, or_paper, steps_to_seconds
-from .shared import TimeOutCfg, joints_of, observed, per_step
+from ..common import FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
+from .shared import TimeOutCfg, joints_of, observed
 
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedRLEnv

@@ -2,10 +2,9 @@
 
 from typing import Any
 
+from ..common import per_step
 from .cabinet_cfg import EPISODE_S
-from .cabinet_terms import is_open as is_open
 from .cabinet_terms import published_reward
-from .shared import per_step
 
 
 def cabinet_reward(cfg: Any) -> None:

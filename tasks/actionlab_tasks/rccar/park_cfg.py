@@ -6,7 +6,6 @@ from isaaclab.assets import AssetBaseCfg, RigidObjectCfg
 from isaaclab.envs import mdp
 from isaaclab.managers import ObservationGroupCfg
 from isaaclab.managers import ObservationTermCfg as Observation
-from isaaclab.managers import RewardTermCfg as Reward
 from isaaclab.managers import TerminationTermCfg as Termination
 from isaaclab.scene import InteractiveSceneCfg
 from isaaclab.sim import SimulationCfg, UsdFileCfg
@@ -19,7 +18,7 @@ from actionlab.mdp import observations
 from actionlab.physics.none import NoPhysicsCfg
 from actionlab_assets import DATA
 
-from ..common import FlatSceneCfg, TaskCfg, holds, or_paper, steps_to_seconds
+from ..common import FlatSceneCfg, TaskCfg, holds, or_paper, per_step, steps_to_seconds
 from ..protocols import CAR_COST
 from . import terms
 from .dynamics import DT
@@ -62,7 +61,7 @@ class ObservationsCfg:
 
 @configclass
 class RewardsCfg:
-    parking = Reward(func=terms.parking, weight=1.0)
+    parking = per_step(terms.parking)
 
 
 @configclass

@@ -133,5 +133,5 @@ def parameters(env: ManagerBasedRLEnv) -> Tensor:
 
 
 def parking(env: ManagerBasedRLEnv) -> Tensor:
-    """The published reward. The reward manager multiplies by the step time, which this undoes."""
-    return dynamics.reward(_car(env).state, _car(env).processed_actions) / env.step_dt
+    """The published reward of one step."""
+    return dynamics.reward(_car(env).state, _car(env).processed_actions)
