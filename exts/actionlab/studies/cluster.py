@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
+from ..start import muted_stderr
 
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -57,7 +58,8 @@ def connect(address: str | None) -> Iterator[None]:
 
         options = {"address": address} if address else {"address": "local", **LOCAL_NODE}
         try:
-            ray.init(**options, logging_level=logging.ERROR, log_to_driver=False)
+            with muted_stderr():  # Ray announces its log level
+                ray.init(**options, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, ValueError) as error:
             raise UserError(f"Cannot reach Ray at {address or 'this machine'}: {str(error).splitlines()[0]}") from None
         try:
