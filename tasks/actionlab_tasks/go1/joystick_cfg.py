@@ -18,8 +18,8 @@ from isaaclab_tasks.utils import preset
 from actionlab import hold_presets
 from actionlab.machine import by_device
 from actionlab.mdp import observations
-from actionlab.mdp.commands import VelocityCommandCfg
 from actionlab.mdp.rewards import fall, tracking_exp, tracking_sharp
+from actionlab.presets import when_holding
 from actionlab_assets.go1 import GO1_CFG
 
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, holds, or_deploy, or_paper
@@ -55,12 +55,12 @@ class ActionsCfg:
 
 @configclass
 class CommandsCfg:
-    velocity = VelocityCommandCfg(
-        class_type=terms.JoystickCommand,
+    velocity = terms.JoystickCommandCfg(
         limits=(1.5, 0.8, 1.2),
         measure=terms.imu_motion,
         resampling_time_range=or_paper((2.0, 2.0), (MEAN_WAIT_S, MEAN_WAIT_S)),  # falls come from hard reversals
         standing=or_paper(0.1, 0.0),
+        single_axis=or_paper(when_holding(0.5, otherwise=0.0), 0.0),
     )
 
 
@@ -167,7 +167,9 @@ class RecipeRewardsCfg(PublishedRewardsCfg):
     precision = Reward(
         func=tracking_sharp, weight=1.0, params={"slopes": (2.5, 1.0), "peaks": (0.3, 0.2), "width": 0.1}
     )
-    trot = Reward(func=rewards.trot, weight=-3.5, params={"frequency": STRIDE_HZ, "height": 0.077})
+    trot = Reward(
+        func=rewards.trot, weight=when_holding(-6.0, otherwise=-3.5), params={"frequency": STRIDE_HZ, "height": 0.077}
+    )
     termination = Reward(func=fall, weight=-10.0)
     tilt = Reward(func=mdp.flat_orientation_l2, weight=-10.0)
     foot_clearance = Reward(func=rewards.foot_clearance, weight=-3.5)

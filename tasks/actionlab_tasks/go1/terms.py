@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import torch
 from isaaclab.managers import EventTermCfg, ManagerTermBase, ObservationTermCfg
+from isaaclab.utils import configclass
 from isaaclab.utils.math import quat_apply, quat_apply_inverse
 from torch import Tensor
 
 from actionlab.machine import constant
-from actionlab.mdp.commands import VelocityCommand
+from actionlab.mdp.commands import VelocityCommand, VelocityCommandCfg
 from actionlab.mdp.observations import reading
 from actionlab.mdp.rewards import velocity_errors
 from actionlab_assets.go1_model import FIGURES
@@ -98,13 +99,28 @@ def push_force(env: ManagerBasedRLEnv) -> Tensor:
 class JoystickCommand(VelocityCommand):
     """Changes after exponential waits. Each component then keeps its value, is drawn afresh, or becomes zero."""
 
+    cfg: JoystickCommandCfg
+
     def draw(self, env_ids: EnvIds) -> Tensor:
         fresh, old = super().draw(env_ids), self.command[env_ids]
         mean_wait = self.cfg.resampling_time_range[0]
         self.time_left[env_ids] = self.time_left[env_ids].exponential_(1 / mean_wait)
         changed = fresh * (torch.rand_like(fresh) < constant((0.9, 0.25, 0.5), self.device))
         later = torch.where((torch.rand_like(fresh) < 0.5) & fresh.any(1, keepdim=True), old, changed)
-        return torch.where(self.command_counter[env_ids][:, None] == 0, fresh, later)
+        command = torch.where(self.command_counter[env_ids][:, None] == 0, fresh, later)
+        if self.cfg.single_axis:
+            lots = torch.rand_like(fresh) * constant((1.0, 0.6, 0.8), self.device)
+            single = fresh * (lots == lots.amax(1, keepdim=True))
+            command = torch.where(torch.rand_like(fresh[:, :1]) < self.cfg.single_axis, single, command)
+        return command
+
+
+@configclass
+class JoystickCommandCfg(VelocityCommandCfg):
+    class_type: type = JoystickCommand
+
+    single_axis: float = 0.0
+    """The share of draws that only go ahead, sideways or round. Slow walks and turns on the spot are otherwise rare."""
 
 
 class GaitCommand(VelocityCommand):
@@ -152,8 +168,12 @@ def offset_encoders(env: ManagerBasedRLEnv, env_ids: None, limit: float) -> None
 
 
 def calm(env: ManagerBasedRLEnv, action: Tensor, previous_action: Tensor) -> Tensor:
-    """A factor on the switch cost: 1 while the robot follows its command, and 0 while it is far from it."""
-    return torch.exp(-(velocity_errors(env)[0] / 0.4).pow(4))
+    """A factor on the switch cost that fades while the robot is far from its command.
+
+    Only the part of the longest hold that is given up is charged. Otherwise straying would save the whole cost.
+    """
+    hold = env.action_manager.get_term("hold")
+    return (1 - hold.steps / hold.cfg.max_steps) * torch.exp(-(velocity_errors(env)[0] / 0.4).pow(4))
 
 
 def trunk_on_ground(env: ManagerBasedRLEnv) -> Tensor:
