@@ -118,6 +118,8 @@ class RecipeRewardsCfg(PublishedRewardsCfg):
 class TerminationsCfg:
     time_out = Termination(func=mdp.time_out, time_out=True)
     fell = Termination(func=terms.trunk_on_ground)
+    # Without stiffness the legs would fold onto their stops, where no small change of torque makes a difference.
+    sank = or_paper(Termination(func=mdp.root_height_below_minimum, params={"minimum_height": 0.16}), None)
 
 
 @configclass

@@ -23,8 +23,9 @@ def _gentle_curve(time: Tensor) -> Tensor:
 def _following(profile: Profile | None, push: Any = None) -> Callable[[Any], None]:
     def configure(cfg: Any) -> None:
         cfg.episode_length_s = joystick_cfg.EPISODE_S
-        cfg.commands.velocity.profile, cfg.commands.velocity.standing = profile, 0.0
-        cfg.commands.velocity.resampling_time_range = (joystick_cfg.MEAN_WAIT_S, joystick_cfg.MEAN_WAIT_S)
+        command = cfg.commands.velocity
+        command.profile, command.standing, command.single_axis = profile, 0.0, 0.0
+        command.resampling_time_range = (joystick_cfg.MEAN_WAIT_S, joystick_cfg.MEAN_WAIT_S)
         cfg.events.push, cfg.events.force_push = push, None
 
     return configure
@@ -37,6 +38,7 @@ def joystick_reward(cfg: Any) -> None:
 
 def gait_reward(cfg: Any) -> None:
     cfg.rewards, cfg.min_reward = gait_cfg.PublishedRewardsCfg(), 0.0
+    cfg.terminations.sank = None
 
 
 _SPEEDS = [(4 * index, (speed, 0, 0)) for index, speed in enumerate((0.3, 0.7, 1.2, 0.5, 0.0))]
