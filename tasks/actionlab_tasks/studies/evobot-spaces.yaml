@@ -6,4 +6,11 @@ grid:
 seeds: [0, 1, 2]
 steps: 1e8
 scenario: steady
-quick: {args: [env.scene.num_envs=256], seeds: [0], steps: 1e6}
+quick: # the recipe, with the published penalties
+  args:
+    - env.scene.num_envs=256
+    - env.rewards.acceleration.weight=-1e-4
+    - env.rewards.torque_change.weight=-1e-4
+    - env.rewards.power.weight=-1e-4
+  seeds: [0]
+  steps: 1e6
