@@ -165,14 +165,17 @@ def test_the_c_controller_drives_a_plain_mujoco_model(exported, name, monkeypatc
         )
     else:
         xml, scenario, command = plain_mujoco.evobot(), "profile", profile
-        scenarios = Protocol.of(run.task).scenarios
-        tilted = scenarios["profile"].configure
+    scenarios = Protocol.of(run.task).scenarios
+    usual = scenarios[scenario].configure
 
-        def upright(cfg):  # the plain model starts each round of the profile upright
-            tilted(cfg)
+    def like_the_plain_model(cfg):
+        usual(cfg)
+        if name == "go1-deploy":  # it has the nominal masses and true encoders
+            cfg.events.com = cfg.events.masses = cfg.events.load = cfg.events.encoders = None
+        else:  # each round of the profile starts upright
             cfg.events.pose.params["pose_range"]["pitch"] = (0.0, 0.0)
 
-        monkeypatch.setitem(scenarios, "profile", type(scenarios["profile"])(upright))
+    monkeypatch.setitem(scenarios, scenario, type(scenarios[scenario])(like_the_plain_model))
     meta = open_onnx(folder)[1]
     errors = plain_mujoco.drive(xml, CompiledController(folder, meta), meta, command, seconds=60)
     metrics = evaluate(run, scenario, 16, seed=1).metrics

@@ -173,6 +173,30 @@ def test_the_joystick_reward_of_a_standing_robot_by_hand():
         assert reward.item() == pytest.approx(0.02 * rate.item(), rel=0.04)
 
 
+def test_sinking_ends_a_gait_episode_in_training_only():
+    def ends(configure):
+        with task(GAIT, "presets=torque", num_envs=2, configure=configure) as env:
+            for _ in range(50):
+                env.step(constant(env, 0.0))
+                if env.unwrapped.reset_terminated.any():
+                    terminations = env.unwrapped.termination_manager
+                    return [name for name in terminations.active_terms if terminations.get_term(name).any()]
+        return []
+
+    assert ends(lambda cfg: None) == ["sank"]
+    assert "sank" not in ends(Protocol.of(GAIT).use_published_reward)
+
+
+def test_a_share_of_joystick_commands_has_one_axis_in_training_only():
+    def share(configure):
+        with task(GO1, "env.commands.velocity.single_axis=0.5", num_envs=200, configure=configure) as env:
+            command = env.unwrapped.command_manager.get_command("velocity")
+            return (command.count_nonzero(dim=1) == 1).float().mean().item()
+
+    assert share(lambda cfg: None) == pytest.approx(0.45, abs=0.1)
+    assert share(Protocol.of(GO1).scenario("joystick").configure) == 0
+
+
 @pytest.mark.parametrize("name", shipped("policy"))
 def test_shipped_policies_do_their_job(name):
     run = Run.open(name)
@@ -199,10 +223,13 @@ def test_evobot_drives_for_ten_minutes():
 
 @pytest.mark.parametrize("name", [name for name in shipped("policy") if name.startswith("go1")])
 def test_go1_policies_trot_cleanly(name):
+    commands = torch.tensor([[0.5, 0.0, 0.3], [1.0, 0.0, 0.0], [0.3, 0.0, 0.0], [0.0, 0.0, 1.0], [0.0, 0.0, -0.6]])
+
     def walking(cfg):
         Protocol.of(Run.open(name).task).scenario("gentle_curve").configure(cfg)
+        cfg.commands.velocity.profile = lambda time: commands.to(time.device)
 
-    with open_policy(Run.open(name), 4, configure=walking) as (env, policy):
+    with open_policy(Run.open(name), len(commands), configure=walking) as (env, policy):
         obs, heights = env.get_observations(), []
         for _ in range(250):
             obs = env.step(policy(obs))[0]
@@ -211,7 +238,10 @@ def test_go1_policies_trot_cleanly(name):
     together = torch.corrcoef(heights.flatten(0, 1).T)
     assert min(together[0, 3], together[1, 2]) > 0.6
     assert max(together[0, 1], together[2, 3]) < -0.2
-    assert heights.amax(0).min() > 0.05
+    peaks = heights.unflatten(0, (8, 25)).amax(1).mean(0)
+    assert peaks.min() > 0.05, "a foot drags"
+    pairs = torch.stack([peaks[:, 0] + peaks[:, 3], peaks[:, 1] + peaks[:, 2]])
+    assert (pairs.amin(0) / pairs.amax(0)).min() > 0.75, "it limps"
 
 
 @pytest.mark.parametrize("name", TASKS)
