@@ -98,7 +98,8 @@ def test_the_printed_command_trains_on(command, tmp_path, capsys):
 
 
 def test_a_torque_policy_that_explores_like_position_control_holds_the_pose():
-    with task(GAIT, "presets=torque", num_envs=32) as env:
+    # A reset would lift the robots that have sunk.
+    with task(GAIT, "presets=torque", "env.terminations.sank=None", num_envs=32) as env:
         learner = build_learner(env, env.agent_cfg)
         env.env.record = new_record(GAIT, ["presets=torque"], env.unwrapped.cfg)
 
