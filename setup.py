@@ -14,6 +14,14 @@ setup(
     packages=[name for root in ROOTS.values() for name in find_packages(root)],
     package_dir={name: f"{root}/{name}" for name, root in ROOTS.items()},
     package_data={
-        "": ["py.typed", "data/*", "templates/*", "*.yaml", "policies/*/actionlab.json", "policies/*/model.pt"]
+        "": [
+            "py.typed",
+            "data/*",
+            "templates/*",
+            "studies/*.yaml",
+            "format_1.json",
+            "policies/*/actionlab.json",
+            "policies/*/model.pt",
+        ]
     },
 )

@@ -46,7 +46,7 @@ def run(robot: PrintingRobot, model: Path, seconds: float, wait: Callable[[float
     if meta["joint_names"] != robot.joint_names:
         raise ValueError(f"The policy expects the joints {meta['joint_names']}.")
     period, start = meta["control_period"], robot.read()["joint_position"]
-    state = np.zeros(session.get_inputs()[-1].shape)
+    state = np.zeros(session.get_inputs()[-1].shape, np.float32)
     try:
         for share in np.linspace(0, 1, round(2.0 / period)):
             robot.send(start + share * (meta["default"] - start), ZERO, ZERO + 60, ZERO + 2, ZERO)

@@ -22,8 +22,8 @@ def check() -> None:
 
     import gymnasium
 
-    from actionlab.env import make_env
-    from actionlab.overrides import resolve
+    from actionlab.isaac.env import make_env
+    from actionlab.isaac.overrides import resolve
 
     tasks = [name for name in gymnasium.registry if name.startswith("ActionLab-")]
     if not tasks:

@@ -2,8 +2,8 @@
 
 import sys
 
-from actionlab.learning.checkpoints import write_checkpoint
-from actionlab.runs import Run, load_checkpoint, write_record
+from actionlab.policy.checkpoint import load_checkpoint, write_checkpoint
+from actionlab.policy.run import Run, write_record
 from actionlab_assets import POLICIES
 
 source, name = sys.argv[1:]

@@ -22,6 +22,13 @@ def quick_collections():
     gc.freeze()
 
 
+@pytest.fixture
+def cwd(tmp_path, monkeypatch):
+    """An empty working directory, for commands that run in the test's process."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("cuda") and not torch.cuda.is_available():
@@ -54,7 +61,7 @@ def command(tmp_path_factory):
             output = process.communicate(timeout=400)[0]
         finally:
             process.kill()
-        assert bool(process.returncode) == fails, output[-4000:]
+        assert bool(process.returncode) == fails, output[-2000:]
         return output
 
     return run

@@ -1,8 +1,11 @@
 """Building real Isaac Lab environments for the tests."""
 
 import contextlib
+import inspect
 from pathlib import Path
+from unittest import mock
 
+import pytest
 import torch
 from isaaclab.actuators import ImplicitActuatorCfg
 from isaaclab.envs import ManagerBasedRLEnvCfg, mdp
@@ -10,14 +13,20 @@ from isaaclab.managers import ObservationGroupCfg, ObservationTermCfg
 from isaaclab.scene import InteractiveSceneCfg
 from isaaclab.sim import SimulationCfg
 from isaaclab.utils import configclass
+from isaaclab_rl.entrypoints.dispatch import run_cli
 from isaaclab_tasks.utils import resolve_presets
+from rsl_rl.runners import OnPolicyRunner
 
 import actionlab
-from actionlab.learning.checkpoints import write_checkpoint
-from actionlab.overrides import resolve
-from actionlab.presets import ActionsCfg
-from actionlab.runs import Run, new_record
-from actionlab.session import build_learner, open_env
+from actionlab.isaac.env import build_env
+from actionlab.isaac.origin import Origin
+from actionlab.isaac.overrides import resolve
+from actionlab.isaac.presets import ActionsCfg
+from actionlab.isaac.rebuild import runner_cfg_of
+from actionlab.isaac.runner import extend_runner
+from actionlab.isaac.session import open_env
+from actionlab.policy.arguments import portable
+from actionlab.policy.run import Run
 from actionlab_assets.evobot import EVOBOT_CFG, FIGURES, WHEELS, apply_figures
 
 ROOT = Path(__file__).parents[1]
@@ -91,12 +100,61 @@ def newest_run(folder):
     return max(folder.glob("logs/rsl_rl/*/*"))
 
 
+@contextlib.contextmanager
+def runner_on(name, *args, num_envs=4, seed=0, configure=None, log_dir=None):
+    """rsl_rl's runner on a registered task, as a command or a study makes it."""
+    extend_runner()
+    cfg, agent_cfg = resolve(name, args)
+    cfg.scene.num_envs, cfg.seed = num_envs, seed
+    if configure:
+        configure(cfg)
+    with open_env(cfg, agent_cfg.clip_actions, lambda cfg: build_env(cfg, Origin(name, portable(args)))) as env:
+        yield OnPolicyRunner(env, runner_cfg_of(agent_cfg), log_dir and str(log_dir), env.device)
+
+
 def untrained(folder, name, *args):
     """A run of random weights, behind a normaliser whose mean is far from zero."""
-    with task(name, *args) as env:
-        learner = build_learner(env, env.agent_cfg)
-        learner.actor.update_normalization(env.get_observations().apply(lambda x: 2 + x + torch.randn_like(x)))
-        content = learner.save()
-    content["actionlab"]["record"] |= new_record(name, args, resolve(name, args)[0])
-    write_checkpoint(folder / "model_0.pt", content)
+    with runner_on(name, *args) as runner:
+        obs = runner.env.get_observations()
+        runner.alg.get_policy().update_normalization(obs.apply(lambda x: 2 + x + torch.randn_like(x)))
+        runner.save(str(folder / "model_0.pt"))
     return Run.open(folder)
+
+
+def isaaclab(*words):
+    """Isaac Lab's `train` or `play`, in this process and in the working directory."""
+    assert run_cli(words[0], list(map(str, words[1:]))) == 0
+
+
+def train(name, *words, envs=16, iterations=1):
+    """`isaaclab train`. Returns the new run's folder."""
+    before = set(Path().glob("logs/rsl_rl/*/*"))
+    size = [*(["--num_envs", envs] if envs else []), *(["--max_iterations", iterations] if iterations else [])]
+    isaaclab("train", "--task", name, *size, *words)
+    (folder,) = set(Path().glob("logs/rsl_rl/*/*")) - before
+    return folder.absolute()
+
+
+def play(name, checkpoint, *words, watch=lambda env, step: None):
+    """`isaaclab play`. In place of its endless loop, `watch` gets the environment and the function that steps it."""
+    from isaaclab_rl.entrypoints.backends import play_rsl_rl
+
+    def playback(step, **_):
+        with torch.inference_mode():
+            found.append(watch(inspect.getclosurevars(step).nonlocals["env"], step))
+
+    found = []
+    with mock.patch.object(play_rsl_rl, "run_playback", playback):
+        isaaclab("play", "--task", name, "--checkpoint", checkpoint, *words)
+    return found[0]
+
+
+def refusal(capfd, function, *args, **kwargs):
+    """The message with which one of Isaac Lab's commands ends."""
+    capfd.readouterr()
+    with pytest.raises(SystemExit) as stop:
+        function(*args, **kwargs)
+    error = capfd.readouterr().err
+    assert stop.value.code == 1
+    assert "Traceback" not in error
+    return error

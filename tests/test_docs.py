@@ -11,8 +11,9 @@ import pytest
 
 import actionlab
 import stock_task
-from actionlab.registry import installed_tasks, shipped
-from actionlab.session import build_learner
+from actionlab.common.shipped import shipped
+from actionlab.isaac.registry import installed_tasks
+from actionlab.isaac.session import build_learner
 from actionlab.studies.spec import read_study
 from helpers import EXAMPLE, ROOT, constant, joints, newest_run, task
 
@@ -87,5 +88,5 @@ def test_the_wheel_trains_evaluates_and_exports_outside_the_checkout(tmp_path):
     run("actionlab", "export", newest_run(tmp_path), "--out", "export")
     assert len(list((tmp_path / "export").iterdir())) == 3
     for name in ("policy", "study"):
-        count = f"from actionlab.registry import shipped; print(len(shipped('{name}')))"
+        count = f"from actionlab.common.shipped import shipped; print(len(shipped('{name}')))"
         assert int(run("python", "-c", count)) == len(shipped(name))

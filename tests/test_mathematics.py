@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actionlab.actions import law
-from actionlab.actions.hold_clock import HoldClock, decode_choice, encode_choice
+from actionlab.actions.hold_clock import HoldClock
 from actionlab.evaluation.metrics import Episodes, estimate
 from actionlab.learning.rate import DualAscent, mean_choice, tilt_to
 from actionlab.learning.returns import HoldReturn, decision_advantages
+from actionlab.policy.holds import decode_choice, encode_choice
 from actionlab_tasks.go1.rewards import desired_contact
 from actionlab_tasks.rccar import dynamics
 from helpers import DATA
@@ -28,8 +29,8 @@ def tensors(*values):
 
 @given(number, number, number, st.floats(-30, 30), st.floats(0.01, 1))
 def test_motor_keeps_its_limits(q, qd, forward, previous, response):
-    row = tensors(-10, -0.5, 0.1, 1.2, 30, 300, 91, response, 15)
-    torque = law.motor_torque(row, *tensors(q, qd, forward, previous))
+    motor = law.Motor(*tensors(-10, -0.5, 0.1, 1.2, 30, 300, 91, response, 15))
+    torque = law.motor_torque(motor, *tensors(q, qd, forward, previous))
     assert abs(torque) <= 30 + 1e-9
     assert abs(torque - previous) <= 15 + 1e-9
     assert law.limit_torque(*tensors(forward, qd, 30, 300, 91)) * qd <= 0 or abs(qd) < 91

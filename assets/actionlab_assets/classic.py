@@ -7,7 +7,7 @@ from isaaclab.assets import ArticulationCfg, RigidObjectCfg
 from isaaclab.sim import UsdFileCfg
 
 from . import DATA
-from .classic_models import TRAY_HEIGHT
+from .figures import TRAY_HEIGHT
 
 ARM, FINGERS = "panda_joint[1-7]", "panda_finger_joint[12]"
 _FRANKA_POSE = (1.157, -1.066, -0.155, -2.239, -1.841, 1.003, 0.469)

@@ -2,6 +2,7 @@
 
 import math
 
+from .figures import FINGER_ROOT, FOOT_CIRCLE, HANDLE, LEG_LENGTH
 from .usd import Link, Model, Vector, rule_contact
 
 WHITE, GREY, DARK = (0.9, 0.9, 0.92), (0.45, 0.47, 0.5), (0.12, 0.12, 0.14)
@@ -9,8 +10,6 @@ BLUE, ORANGE, WOOD = (0.2, 0.45, 0.85), (0.95, 0.5, 0.1), (0.72, 0.56, 0.38)
 _FIRM = (0.9, 0.95, 0.001, 0.5, 2.0)
 
 BALL_RADIUS = 0.1
-LEG_LENGTH, FOOT_CIRCLE = 0.36, 0.4
-TRAY_HEIGHT = 0.05 + math.sqrt(2) * LEG_LENGTH
 
 # The Panda's joints at zero: the child's origin, the axis, the limits, and the child's mass and its centre.
 PANDA = (
@@ -22,10 +21,6 @@ PANDA = (
     ((0, 0, 1.033), "-Y", (-0.0175, 3.7525), 1.67, (0.06, 0, -0.01)),
     ((0.088, 0, 1.033), "-Z", (-2.8973, 2.8973), 1.47, (0, 0, -0.09)),
 )
-FINGER_ROOT, GRASP = 0.165, 0.205
-"""How far along the hand, from the last joint, the fingers begin and where they grasp."""
-HANDLE = (0.3, 0.01, 0.0)
-"""In the drawer's frame."""
 
 
 def cartpole_usd() -> str:

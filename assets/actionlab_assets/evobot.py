@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-import yaml
 from isaaclab.actuators import ImplicitActuatorCfg
 from isaaclab.assets import ArticulationCfg
 from isaaclab.sim import UsdFileCfg
 
 from . import DATA
-from .evobot_model import evobot_usd
-from .usd import cached_usd
+from .figures import EVOBOT as FIGURES
 
 WHEELS = ["left_wheel_joint", "right_wheel_joint"]
-FIGURES: dict[str, Any] = yaml.safe_load((DATA / "evobot.yaml").read_bytes())
 SHIPPED_USD = str(DATA / "evobot.usda")
 
 EVOBOT_CFG = ArticulationCfg(
@@ -40,4 +37,7 @@ def apply_figures(robot: ArticulationCfg, figures: dict[str, Any]) -> None:
         return
     robot.init_state.pos = (0.0, 0.0, wheel["radius"] - wheel["tyre_sink"])
     if any(figures[part] != FIGURES[part] for part in ("wheel", "body", "shoulder", "arms")):
+        from .evobot_model import evobot_usd  # these load pxr, which must wait for the launch
+        from .usd import cached_usd
+
         robot.spawn.usd_path = cached_usd("evobot", evobot_usd(figures))

@@ -5,7 +5,8 @@ from isaaclab.assets import ArticulationCfg
 from isaaclab.sim import UsdFileCfg
 
 from . import DATA
-from .go1_model import FIGURES, LEGS, PARTS
+from .figures import GO1 as FIGURES
+from .figures import LEGS, PARTS
 
 JOINTS = [f"{leg}_{part}_joint" for leg in LEGS for part in PARTS]
 """In the order of Unitree's interface."""

@@ -1,16 +1,9 @@
 """Builds the Go1's USD from its figures. Only the feet collide; each is a sphere on its calf."""
 
-from typing import Any
-
-import yaml
-
-from . import DATA
+from .figures import GO1 as FIGURES
+from .figures import LEGS, PARTS
 from .usd import Link, Model, Vector, rule_contact
 
-FIGURES: dict[str, Any] = yaml.safe_load((DATA / "go1.yaml").read_bytes())
-LEGS = {"FR": (1, -1), "FL": (1, 1), "RR": (-1, -1), "RL": (-1, 1)}
-"""The signs of each hip's x and y."""
-PARTS = ("hip", "thigh", "calf")
 SILVER, GREY, BLACK = (0.72, 0.74, 0.77), (0.33, 0.35, 0.38), (0.06, 0.06, 0.07)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics, UsdShade
 
-from actionlab.files import write_whole
+from actionlab.common.outputs import write_whole
 
 Vector = Sequence[float]
 ORIGIN = (0.0, 0.0, 0.0)

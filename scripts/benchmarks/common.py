@@ -14,10 +14,10 @@ def table(header: list[str], rows: Iterable[Iterable[Any]]) -> None:
 
 
 def _quietly(function: Callable, *args: Any) -> Any:
-    from actionlab.start import start_warp
+    from actionlab.isaac.process import prepare_process
 
-    start_warp()
-    from actionlab.session import quiet
+    prepare_process()
+    from actionlab.isaac.process import quiet
 
     with quiet():
         return function(*args)

@@ -17,7 +17,7 @@ def controller(options: argparse.Namespace) -> None:
 
     from actionlab.deploy.compiled import CompiledController
     from actionlab.deploy.export import export
-    from actionlab.runs import Run
+    from actionlab.policy.run import Run
 
     def measure(policy: str, folder: Path) -> list[str]:
         export(Run.open(policy), folder)
@@ -44,8 +44,8 @@ def sysid(options: argparse.Namespace) -> None:
     """The worst error over robots with random motors."""
     import numpy as np
     import yaml
-
     from actionlab.sysid.identify import identify
+
     from actionlab_assets.evobot import FIGURES
     from actionlab_tasks.evobot.drive_log import simulate_log
 

@@ -25,9 +25,9 @@ def _running(task: str, envs: int, physics: str | None) -> Iterator[tuple[Any, C
     """The task with its shipped policy, or with small random actions if it has none."""
     import torch
 
-    from actionlab.overrides import resolve
-    from actionlab.runs import Run
-    from actionlab.session import open_env, open_policy
+    from actionlab.isaac.overrides import resolve
+    from actionlab.isaac.session import open_env, open_policy
+    from actionlab.policy.run import Run
 
     if policy := POLICIES[task]:
         with open_policy(Run.open(policy), envs, physics=physics) as opened:
@@ -142,8 +142,8 @@ def _term_times(seconds: float) -> list[float]:
     from isaaclab_tasks.utils import resolve_presets
 
     import actionlab
-    from actionlab.presets import ActionsCfg
-    from actionlab.session import open_env
+    from actionlab.isaac.presets import ActionsCfg
+    from actionlab.isaac.session import open_env
     from actionlab_assets.go1 import JOINTS
     from actionlab_tasks.go1 import joystick_cfg, shared
 

@@ -1,29 +1,42 @@
 """Registers actionlab's tasks. Their configurations load only when one is used."""
 
 import importlib.util
+from typing import NamedTuple
 
-from actionlab.registry import register
+from actionlab import register
 
-_TASKS = {
-    "Evobot-Velocity": ("evobot", "velocity_cfg:VelocityEnvCfg", "VelocityAgentCfg", "VELOCITY"),
-    "Evobot-WholeBody": ("evobot", "wholebody_cfg:WholeBodyEnvCfg", "WholeBodyAgentCfg", "WHOLE_BODY"),
-    "Go1-Joystick": ("go1", "joystick_cfg:JoystickEnvCfg", "JoystickAgentCfg", "JOYSTICK"),
-    "Go1-Gait": ("go1", "gait_cfg:GaitEnvCfg", "GaitAgentCfg", "GAIT"),
-    "RCCar-Park": ("rccar", "park_cfg:ParkEnvCfg", "ParkAgentCfg", "PARK"),
-    "Cartpole": ("classic", "cartpole_cfg:CartpoleEnvCfg", "CartpoleAgentCfg", "AS_TRAINED"),
-    "BallBalance": ("classic", "ball_cfg:BallBalanceEnvCfg", "BallBalanceAgentCfg", "AS_TRAINED"),
-    "FrankaCabinet": ("classic", "cabinet_cfg:FrankaCabinetEnvCfg", "FrankaCabinetAgentCfg", "CABINET"),
-}
+
+class Task(NamedTuple):
+    name: str
+    folder: str
+    env: str
+    agent: str
+    """A class in the folder's ``agents`` module."""
+    protocol: str
+    """A name in the folder's ``protocols`` module."""
+
+
+TASKS = (
+    Task("ActionLab-Evobot-Velocity", "evobot", "velocity_cfg:VelocityEnvCfg", "VelocityAgentCfg", "VELOCITY"),
+    Task("ActionLab-Evobot-WholeBody", "evobot", "wholebody_cfg:WholeBodyEnvCfg", "WholeBodyAgentCfg", "WHOLE_BODY"),
+    Task("ActionLab-Go1-Joystick", "go1", "joystick_cfg:JoystickEnvCfg", "JoystickAgentCfg", "JOYSTICK"),
+    Task("ActionLab-Go1-Gait", "go1", "gait_cfg:GaitEnvCfg", "GaitAgentCfg", "GAIT"),
+    Task("ActionLab-RCCar-Park", "rccar", "park_cfg:ParkEnvCfg", "ParkAgentCfg", "PARK"),
+    Task("ActionLab-Cartpole", "classic", "cartpole_cfg:CartpoleEnvCfg", "CartpoleAgentCfg", "AS_TRAINED"),
+    Task("ActionLab-BallBalance", "classic", "ball_cfg:BallBalanceEnvCfg", "BallBalanceAgentCfg", "AS_TRAINED"),
+    Task("ActionLab-FrankaCabinet", "classic", "cabinet_cfg:FrankaCabinetEnvCfg", "FrankaCabinetAgentCfg", "CABINET"),
+)
 
 
 def register_tasks() -> None:
-    """Importing the package calls this. It also serves as Isaac Lab's ``--external_callback``."""
+    """Importing the package calls this, which is how Isaac Lab's entry points work."""
     import gymnasium
 
-    for name, (family, env, agent, protocol) in _TASKS.items():
-        task, package = f"ActionLab-{name}", f"{__name__}.{family}"
-        if task not in gymnasium.registry:
-            register(task, f"{package}.{env}", f"{package}.agents:{agent}", f"{__name__}.protocols:{protocol}")
+    for task in TASKS:
+        package = f"{__name__}.{task.folder}"
+        if task.name not in gymnasium.registry:
+            env, agent = f"{package}.{task.env}", f"{package}.agents:{task.agent}"
+            register(task.name, env, agent, f"{package}.protocols:{task.protocol}")
 
 
 if importlib.util.find_spec("gymnasium"):  # Isaac Sim loads the package even where Isaac Lab is missing

@@ -13,7 +13,7 @@ from isaaclab.utils import configclass
 from isaaclab_tasks.utils import PresetCfg, preset
 
 from actionlab import DecisionPpoCfg, hold_presets
-from actionlab.video import offer_recorder
+from actionlab.isaac.video import offer_recorder
 from actionlab_assets import DATA
 
 

@@ -10,7 +10,7 @@ import torch
 from isaaclab.actuators import DCMotorCfg, IdealPDActuatorCfg, ImplicitActuatorCfg
 from torch import Tensor
 
-from ..errors import UserError, unknown
+from ..common.errors import UserError, unknown
 from .generalized_cfg import PerJoint
 from .law import UNLIMITED
 
@@ -56,12 +56,16 @@ class Actuators:
 
     @classmethod
     def of(cls, asset: Articulation, names: list[str]) -> Actuators:
-        rows = [_describe(asset, name) for name in names]
-        effort, stall, speed, kp, kd, has_drive = torch.tensor(rows, device=asset.device).clamp(max=UNLIMITED).T
-        return cls(effort, stall, speed, kp, kd, has_drive > 0)
+        joints = [_describe(asset, name) for name in names]
+        fields = {}
+        for field in cls.__dataclass_fields__:
+            values = [min(joint[field], UNLIMITED) for joint in joints]
+            fields[field] = torch.tensor(values, dtype=torch.float32, device=asset.device)
+        return cls(**fields | {"has_drive": fields["has_drive"] > 0})
 
 
-def _describe(asset: Articulation, joint: str) -> tuple[float, ...]:
+def _describe(asset: Articulation, joint: str) -> dict[str, float]:
+    """Returns the fields of :class:`Actuators` for one joint."""
     groups = asset.cfg.actuators.items()
     owners = [(group, cfg) for group, cfg in groups if any(re.fullmatch(p, joint) for p in cfg.joint_names_expr)]
     if not owners:
@@ -74,21 +78,38 @@ def _describe(asset: Articulation, joint: str) -> tuple[float, ...]:
             "The action's `motor` models delay and lag."
         )
 
-    def figure(*fields: str) -> float:
+    def limit(*fields: str) -> float:
+        """As in Isaac Lab, a joint that a dictionary leaves out gets zero."""
         value = next((getattr(cfg, field) for field in fields if getattr(cfg, field) is not None), UNLIMITED)
         if isinstance(value, dict):
-            return next((v for pattern, v in value.items() if re.fullmatch(pattern, joint)), UNLIMITED)
+            return next((number for pattern, number in value.items() if re.fullmatch(pattern, joint)), 0.0)
         return value
 
-    index = asset.joint_names.index(joint)
-    effort = min(figure("actuator_effort_limit", "effort_limit"), float(asset.data.joint_effort_limits.torch[0, index]))
+    data, index = asset.data, asset.joint_names.index(joint)
+    effort = min(limit("actuator_effort_limit", "effort_limit"), float(data.joint_effort_limits.torch[0, index]))
+    figures = {"effort": effort, "stall": UNLIMITED, "speed": UNLIMITED}
     if isinstance(cfg, ImplicitActuatorCfg):
-        kp, kd = (float(gains.torch[0, index]) for gains in (asset.data.joint_stiffness, asset.data.joint_damping))
-        return effort, UNLIMITED, UNLIMITED, kp, kd, float(kd > 0)
-    curve = (UNLIMITED, UNLIMITED)
+        stiffness, damping = float(data.joint_stiffness.torch[0, index]), float(data.joint_damping.torch[0, index])
+        return figures | {"stiffness": stiffness, "damping": damping, "has_drive": damping > 0}
     if isinstance(cfg, DCMotorCfg):
-        curve = (figure("saturation_effort"), figure("actuator_velocity_limit", "velocity_limit"))
-    return effort, *curve, figure("stiffness"), figure("damping"), 0.0
+        figures |= {"stall": limit("saturation_effort"), "speed": limit("actuator_velocity_limit", "velocity_limit")}
+    stiffness, damping = _explicit_gains(asset, group, joint)
+    return figures | {"stiffness": stiffness, "damping": damping, "has_drive": False}
+
+
+def _explicit_gains(asset: Articulation, group: str, joint: str) -> tuple[float, float]:
+    """Reads the gains from the running actuator, because its configuration may leave them to the robot's file."""
+    from isaaclab.actuators import ActuatorBase
+    from isaaclab.actuators.newton import read_group_parameter
+
+    actuator = asset.actuators[group]
+    if isinstance(actuator, ActuatorBase):
+        stiffness, damping = actuator.stiffness, actuator.damping
+    else:
+        stiffness = read_group_parameter(asset.actuators, group, "controller", "kp")
+        damping = read_group_parameter(asset.actuators, group, "controller", "kd")
+    _, names = asset.find_joints(asset.cfg.actuators[group].joint_names_expr)
+    return float(stiffness[0, names.index(joint)]), float(damping[0, names.index(joint)])
 
 
 def check_stability(

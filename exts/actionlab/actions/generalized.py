@@ -10,8 +10,7 @@ import torch
 from isaaclab.managers import ActionTerm
 from torch import Tensor
 
-from ..errors import UserError
-from ..physics.stepping import attach_motors
+from ..common.errors import UserError
 from . import law
 from .actuators import Actuators, check_stability, matching, per_joint
 from .generalized_cfg import COEFFICIENTS, H_LIMIT, GeneralizedActionCfg, PerJoint
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedEnv
 
 EnvIds = Tensor | slice | None
-_FIELD = {name: index for index, name in enumerate(law.MOTOR_FIELDS)}
 
 
 class GeneralizedAction(ActionTerm):
@@ -30,6 +28,9 @@ class GeneralizedAction(ActionTerm):
     The term computes the limited torque at the start of every physics step and sends it as an effort. It aims the
     actuator's own controller at the present state. An explicit actuator then adds nothing. A solver's drive adds only
     the change of the law within the step, which makes stiff gains as stable as an implicit actuator's.
+
+    ``apply_actions`` must be called on every physics step. The subclass in ``actionlab.physics.stepping``, which the
+    configuration names, sees to that on each back end.
     """
 
     cfg: GeneralizedActionCfg
@@ -45,9 +46,10 @@ class GeneralizedAction(ActionTerm):
         """The configured coefficients, [4, joints]."""
         self.source = self.nominal if cfg.source is None else self.per_joint(cfg.source)
         """Those of the space that :attr:`action` and :attr:`h` are in."""
-        for joint in (self.nominal[2:] == 0).all(0).nonzero().flatten().tolist():
+        _, _, c3, c4 = self.nominal
+        for joint in ((c3 == 0) & (c4 == 0)).nonzero().flatten().tolist():
             raise UserError(f"c3 = c4 = 0 on '{names[joint]}' leaves the policy no effect on it.")
-        if cfg.source is not None and not self.nominal[2:].sum(0).all():
+        if cfg.source is not None and (c3 + c4 == 0).any():
             raise UserError("With c3 = -c4, no action gives the torque that `source` asks for.")
         self.h_limit = self._tensor(per_joint("h_limit", cfg.h_limit, names, H_LIMIT))
         self.uses_position, self.uses_velocity, _, self.integrates = self.source.bool().any(1).tolist()
@@ -65,19 +67,23 @@ class GeneralizedAction(ActionTerm):
         self.own_action, self.own_h = (self.action, self.h) if cfg.source is None else self._zeros(2, *shape)
         """The same in the configured space."""
         unlimited = asset.data.joint_pos_limits.torch[0, self.joint_ids].diff()[:, 0] > 4 * math.pi
-        self._wraps = 2 * math.pi * unlimited if "physx" in env.scene.physics_backend and unlimited.any() else None
+        self._wraps: Tensor | None = None
+        if "physx" in env.scene.physics_backend and unlimited.any():
+            self._wraps = 2 * math.pi * unlimited
 
-        self._delay_steps = [round(seconds / env.physics_dt) for seconds in cfg.motor.delay]
+        self._least_delay, self._most_delay = (round(seconds / env.physics_dt) for seconds in cfg.motor.delay)
         self.delay = self._zeros(self.num_envs).long()
         """In physics steps."""
-        self._sent = self._zeros(math.ceil(self._delay_steps[1] / env.cfg.decimation) + 1, *shape)  # newest first
+        self._sent = self._zeros(math.ceil(self._most_delay / env.cfg.decimation) + 1, *shape)  # newest first
         self._substeps = torch.arange(env.cfg.decimation, device=self.device)[:, None]
         self._forward = self._zeros(env.cfg.decimation, *shape)
         self._substep = 0
 
-        self._motors = self._motor_table(env.physics_dt)  # [fields, envs, joints]
+        self._motor_table = self._zeros(len(law.Motor._fields), *shape)
+        self.motor = law.Motor(*self._motor_table)
+        """Each field is [envs, joints], and may be written to."""
+        self._set_motor(env.physics_dt)
         self._set_drives(env.physics_dt)
-        self._in_solver = attach_motors(env, asset, self.joint_ids, self._motors, self._forward, self.torque)
 
     @property
     def action_dim(self) -> int:
@@ -94,7 +100,7 @@ class GeneralizedAction(ActionTerm):
     @property
     def default_position(self) -> Tensor:
         """Where q is zero, [envs, joints]. Write to it to model an encoder's offset."""
-        return self._motors[_FIELD["default"]]
+        return self.motor.default
 
     @property
     def position(self) -> Tensor:
@@ -133,16 +139,14 @@ class GeneralizedAction(ActionTerm):
         forward = law.feed_forward(c3, c4, self.own_action, self.own_h)
         if self.cfg.update == "control":
             forward = law.torque_law(c1, c2, self.q, self.qd, forward)
-        self._forward.copy_(self._delayed(forward) if self._delay_steps[1] else forward)
+        self._forward.copy_(self._delayed(forward) if self._most_delay else forward)
         self._substep = 0
 
     def apply_actions(self) -> None:
-        if self._in_solver:
-            return
         target, velocity = self._asset.actuators.target_command, self.qd
         forward = self._forward[min(self._substep, len(self._forward) - 1)]
         self._substep += 1
-        self.torque.copy_(law.motor_torque(self._motors, self.position, velocity, forward, self.torque))
+        self.torque.copy_(law.motor_torque(self.motor, self.position, velocity, forward, self.torque))
         target.set_position_index(value=self._reported_position(), joint_ids=self.joint_ids)
         target.set_velocity_index(value=velocity, joint_ids=self.joint_ids)
         target.set_effort_index(value=self.torque, joint_ids=self.joint_ids)
@@ -155,23 +159,24 @@ class GeneralizedAction(ActionTerm):
             self.own_action[ids] = self.own_h[ids] = 0.0
         if self._wraps is not None:
             self._last_position[ids] = self._reported_position()[ids]
-        if self._delay_steps[1]:
+        if self._most_delay:
             self._sent[:, ids] = 0.0
-            self.delay[ids] = torch.randint_like(self.delay[ids], self._delay_steps[0], self._delay_steps[1] + 1)
+            self.delay[ids] = torch.randint_like(self.delay[ids], self._least_delay, self._most_delay + 1)
         if self.cfg.randomize:
             self._draw_coefficients(ids)
         motor = self.cfg.motor
-        if motor.ramp is not None and motor.ramp_range != (1.0, 1.0):
-            ramp = self._motors[_FIELD["ramp"]]
+        if motor.ramp is not None and tuple(motor.ramp_range) != (1.0, 1.0):
+            ramp = self.motor.ramp
             ramp[ids] = motor.ramp * self._env.physics_dt * ramp[ids].uniform_(*motor.ramp_range)
 
     def _solve(self) -> None:
-        (c1, c2, c3, c4), own = self.source, self.nominal
-        forward = law.torque_law(
-            c1 - own[0], c2 - own[1], self.q, self.qd, law.feed_forward(c3, c4, self.action, self.h)
-        )
-        self.own_action.copy_(law.solve_action(own[2], own[3], self.own_h, forward))
-        self.own_h += self.own_action * (own[3] != 0)
+        """Finds the action that gives, in the configured space, the torque that the policy's output asks for."""
+        c1, c2, c3, c4 = self.source
+        own_c1, own_c2, own_c3, own_c4 = self.nominal
+        wanted = law.feed_forward(c3, c4, self.action, self.h)
+        forward = law.torque_law(c1 - own_c1, c2 - own_c2, self.q, self.qd, wanted)
+        self.own_action.copy_(law.solve_action(own_c3, own_c4, self.own_h, forward))
+        self.own_h += self.own_action * (own_c4 != 0)
 
     def _reported_position(self) -> Tensor:
         return self._asset.data.joint_pos.torch.index_select(1, self.joint_ids)
@@ -191,29 +196,27 @@ class GeneralizedAction(ActionTerm):
                     row *= factor
         self.coefficients[:, ids] = drawn
         if self.cfg.update == "physics":
-            self._motors[:2, ids] = drawn[:2]
+            self.motor.c1[ids], self.motor.c2[ids], _, _ = drawn
 
-    def _motor_table(self, dt: float) -> Tensor:
-        motor = self.cfg.motor
-        feedback = self.nominal * (self.cfg.update == "physics")
-        fields = {
-            "c1": feedback[0],
-            "c2": feedback[1],
-            "default": self._asset.data.default_joint_pos.torch[:, self.joint_ids],
-            "strength": motor.strength,
-            "effort": self.limits.effort,
-            "stall": self.limits.stall,
-            "speed": self.limits.speed,
-            "response": 1 - math.exp(-dt / motor.lag) if motor.lag else 1.0,
-            "ramp": law.UNLIMITED if motor.ramp is None else motor.ramp * dt,
-        }
-        table = self._zeros(len(fields), *self.h.shape)
-        for name, value in fields.items():
-            table[_FIELD[name]] = value
-        return table
+    def _set_motor(self, dt: float) -> None:
+        cfg = self.cfg.motor
+        c1, c2, _, _ = self.nominal * (self.cfg.update == "physics")
+        figures = law.Motor(
+            c1=c1,
+            c2=c2,
+            default=self._asset.data.default_joint_pos.torch[:, self.joint_ids],
+            strength=cfg.strength,
+            effort=self.limits.effort,
+            stall=self.limits.stall,
+            speed=self.limits.speed,
+            response=1 - math.exp(-dt / cfg.lag) if cfg.lag else 1.0,
+            ramp=law.UNLIMITED if cfg.ramp is None else cfg.ramp * dt,
+        )
+        for field, value in zip(self.motor, figures, strict=True):
+            field[:] = value
 
     def _set_drives(self, dt: float) -> None:
-        stiffness, damping = -self._motors[:2]
+        stiffness, damping = -self.motor.c1, -self.motor.c2
         has_drive = self.limits.has_drive
         check_stability(self._asset, self.joint_names, stiffness[0], damping[0], has_drive, dt)
         self._asset.write_joint_stiffness_to_sim_index(stiffness=stiffness * has_drive, joint_ids=self.joint_ids)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Literal, Self, dataclass_transform
+from typing import Any, ClassVar, Literal, Self, dataclass_transform
 
 from isaaclab.managers import ActionTermCfg
 from isaaclab.utils import configclass
 
-from ..configs import REQUIRED, terms_of
-from ..errors import UserError, require_number, require_range, unknown
+from ..common.configs import REQUIRED, terms_of
+from ..common.errors import UserError, require_number, require_range, unknown
 
 PerJoint = float | dict[str, float]
 """One value for all joints, or values by joint name pattern."""
@@ -75,8 +75,11 @@ class GeneralizedActionCfg(ActionTermCfg):
     The coefficients replace the gains of the joints' actuators, whose limits stay.
     """
 
-    class_type: type | str = "{DIR}.generalized:GeneralizedAction"
+    class_type: type | str = "actionlab.physics.stepping:SteppedGeneralizedAction"
     asset_name: str = "robot"
+
+    conditions: ClassVar[tuple[str, ...]] = ("randomize", "motor.delay", "motor.ramp_range")
+    """The fields that are conditions of training. All others are part of a policy's spec."""
 
     joint_names: list[str] = REQUIRED
     """Name patterns. Actions follow their order, so a policy means the same on every back end."""

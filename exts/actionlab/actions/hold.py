@@ -8,10 +8,11 @@ import torch
 from isaaclab.utils.string import string_to_callable
 from torch import Tensor
 
-from ..errors import UserError
+from ..common.errors import UserError
+from ..policy.holds import decode_choice, without_column
 from .assetless import AssetlessAction
 from .hold_cfg import HoldCfg
-from .hold_clock import HoldClock, decode_choice
+from .hold_clock import HoldClock
 
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedEnv
@@ -94,7 +95,7 @@ class Hold(AssetlessAction):
 
     def without_column(self, action: Tensor) -> Tensor:
         """The other terms' part of a whole action."""
-        return torch.cat([action[..., : self.column], action[..., self.column + self.action_dim :]], dim=-1)
+        return without_column(action, self.column) if self.action_dim else action
 
     def process_actions(self, actions: Tensor) -> None:
         pass

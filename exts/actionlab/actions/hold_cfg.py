@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import ClassVar
 
 from isaaclab.managers import ActionTermCfg
 from isaaclab.utils import configclass
 from torch import Tensor
 
-from ..errors import UserError, require_number
+from ..common.errors import UserError, require_number
 
 MAX_HOLD = 1000
 
@@ -22,6 +23,9 @@ class HoldCfg(ActionTermCfg):
 
     class_type: type | str = "{DIR}.hold:Hold"
     asset_name: str = ""
+
+    conditions: ClassVar[tuple[str, ...]] = ("switch_cost", "cost_factor", "target_hz")
+    """The fields that are conditions of training. All others are part of a policy's spec."""
 
     max_steps: int = 1
     """The longest hold. At 1 the policy decides on every control step and pays nothing."""

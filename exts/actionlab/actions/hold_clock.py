@@ -4,16 +4,6 @@ import torch
 from torch import Tensor
 
 
-def encode_choice(choice: Tensor, choices: int) -> Tensor:
-    """The action column for choice 0 to ``choices`` - 1: the centre of one of that many equal bins over ±1."""
-    return (2 * choice + 1).float() / choices - 1
-
-
-def decode_choice(column: Tensor, choices: int) -> Tensor:
-    """The bin that the action column falls in. Values beyond ±1 fall in the outer bins."""
-    return ((column.nan_to_num() + 1) * (choices / 2)).clamp(0, choices - 1).long()
-
-
 class HoldClock:
     """For each environment, the action being held and the control steps it has left."""
 

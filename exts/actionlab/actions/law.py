@@ -5,7 +5,7 @@ The functions are elementwise. They take tensors, and the CPU solver compiles th
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:  # system identification uses the scalar form, and is spared torch's memory
     from torch import Tensor
@@ -48,20 +48,35 @@ def limit_torque(torque: Tensor, qd: Tensor, effort: Tensor, stall: Tensor, spee
     return clip(torque, low, high)
 
 
-def motor_torque(row: Tensor, q: Tensor, qd: Tensor, forward: Tensor, previous: Tensor) -> Tensor:
+class Motor(NamedTuple):
+    """What lies between a joint's state and its torque. Each field is a tensor, or in the CPU solver a number."""
+
+    c1: Any
+    c2: Any
+    default: Any
+    """The position at which q is zero."""
+    strength: Any
+    """The torque delivered per unit of torque demanded."""
+    effort: Any
+    stall: Any
+    speed: Any
+    """These three are the limits of :func:`limit_torque`."""
+    response: Any
+    """The share of the gap to the demand that one physics step closes."""
+    ramp: Any
+    """The most that one physics step may change the torque by."""
+
+
+def motor_torque(motor: Motor, position: Tensor, qd: Tensor, forward: Tensor, previous: Tensor) -> Tensor:
     """The torque for one physics step: the law, limited, lagged and ramped.
 
     Args:
-        row: The motor's figures along the first axis, in the order of :data:`MOTOR_FIELDS`.
-        q: The joint position, measured from the joint's zero.
+        motor: The motor's figures.
+        position: The joint position, measured from the joint's zero.
         qd: The joint velocity.
         forward: The result of :func:`feed_forward`.
         previous: The torque of the physics step before.
     """
-    demand = row[3] * torque_law(row[0], row[1], q - row[2], qd, forward)
-    target = limit_torque(demand, qd, row[4], row[5], row[6])
-    return previous + clip(row[7] * (target - previous), -row[8], row[8])
-
-
-MOTOR_FIELDS = ("c1", "c2", "default", "strength", "effort", "stall", "speed", "response", "ramp")
-"""``response`` is the share of the gap to the demand that one step closes; ``ramp`` is the most one step may add."""
+    demand = motor.strength * torque_law(motor.c1, motor.c2, position - motor.default, qd, forward)
+    target = limit_torque(demand, qd, motor.effort, motor.stall, motor.speed)
+    return previous + clip(motor.response * (target - previous), -motor.ramp, motor.ramp)

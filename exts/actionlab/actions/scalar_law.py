@@ -6,7 +6,12 @@ from numba.extending import overload, register_jitable
 
 from . import law
 
-overload(law.clip, strict=False)(lambda value, low, high: lambda value, low, high: min(max(value, low), high))
+
+@overload(law.clip, strict=False)
+def _clip(value: object, low: object, high: object) -> Callable[[float, float, float], float]:
+    return lambda value, low, high: min(max(value, low), high)
+
+
 for _function in (law.torque_law, law.limit_torque, law.motor_torque):
     register_jitable(_function)
 

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 import jinja2
 import numpy as np
 
-from .spec import FORMAT, Spec
+from ..common.outputs import MARK
+from .blueprint import FORMAT, LARGEST_READING, Blueprint
 
 _KEYWORDS = re.compile(
     r"auto|bool|break|case|char|class|const|continue|default|delete|do|double|else|enum|extern|float|for|goto|if|inline"
@@ -45,9 +46,10 @@ _TEMPLATES.filters |= {
 }
 
 
-def to_c(spec: Spec) -> dict[str, str]:
-    """The text of ``controller.h`` and ``controller.c``."""
+def to_c(blueprint: Blueprint) -> dict[str, str]:
+    """Returns the text of ``controller.h`` and ``controller.c``."""
+    values = {"blueprint": blueprint, "joints": blueprint.per_joint(), "largest_reading": LARGEST_READING}
     return {
-        name: _TEMPLATES.get_template(f"{name}.j2").render(spec=spec, format=FORMAT)
+        name: _TEMPLATES.get_template(f"{name}.j2").render(**values, format=FORMAT, mark=MARK)
         for name in ("controller.h", "controller.c")
     }

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import UserError
+from ..common.errors import UserError
 
 C_FLAGS = ("-std=c99", "-O3", "-Wall", "-Wextra", "-pedantic")
 _Floats = np.ctypeslib.ndpointer(np.float32, flags="C")
@@ -31,8 +31,9 @@ class CompiledController:
             self.library = ctypes.CDLL(str(library))
         self._inputs = [reading["name"] for reading in metadata["inputs"]]
         joints, actions, solves = len(metadata["joint_names"]), len(metadata["action_limits"]), "source" in metadata
-        arrays = {"action": actions, "features": metadata["features"], "h": joints * (1 + solves), "forward": joints}
-        arrays |= {"output": actions} if solves else {}
+        arrays = {"action": actions, "features": metadata["features"], "h": joints, "forward": joints}
+        if solves:
+            arrays |= {"h": 2 * joints, "output": actions}
         fields = [("step", "u8"), ("hold", "i4"), ("valid", "i4"), *((name, "f4", (n,)) for name, n in arrays.items())]
         self.state = np.zeros((), np.dtype(fields, align=True))
         self._address = ctypes.c_void_p(self.state.ctypes.data)

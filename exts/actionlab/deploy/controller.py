@@ -1,22 +1,46 @@
-"""The controller as one torch module, which is what ``policy.onnx`` holds."""
+"""The controller as one torch module, which is what ``policy.onnx`` holds. All its arithmetic is in float32."""
 
 from __future__ import annotations
 
+import json
 import math
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from ..actions import law
-from .spec import Spec
+from ..policy.onnx_model import to_onnx
+from .blueprint import LARGEST_READING, Blueprint
+
+DIGIT = 2.0**23
+"""float32 adds two whole numbers below this exactly. The clock counts turns in two such digits, so it cannot drift."""
+
+
+class State(NamedTuple):
+    """The parts of ``state``, which starts as zeros."""
+
+    steps: Tensor
+    """Run since the start. The count stops at :data:`DIGIT`."""
+    left: Tensor
+    """The steps for which the action still applies after the last one."""
+    clock: Tensor
+    """The phase's coarse and fine digit."""
+    action: Tensor
+    """The network's."""
+    h: Tensor
+    own_h: Tensor
+    """After a transfer, the sum of the solved actions."""
+    features: Tensor
+    """The network's last inputs."""
 
 
 class Outputs(NamedTuple):
     action: Tensor
     torque: Tensor
     hold: Tensor
-    """For how many control steps this action still applies, this one included."""
+    """For how many control steps this action still applies, this one included. It is 0 after a bad reading."""
     target_position: Tensor
     target_velocity: Tensor
     kp: Tensor
@@ -25,73 +49,186 @@ class Outputs(NamedTuple):
     next_state: Tensor
 
 
-class Controller(nn.Module):
-    """Call it once per control step, with the readings in the spec's order and then the state.
+def _is_usable(values: Tensor, limit: float = LARGEST_READING) -> Tensor:
+    """False for what is not a number, too."""
+    return values.abs() <= limit
 
-    The state starts as zeros. It holds the steps run, the steps left of the hold, the network's action, its h (then the
-    solved action's, after a transfer) and the network's inputs, in double precision so that the clock stays exact.
+
+def _all(mask: Tensor) -> Tensor:
+    return torch.where(mask, 0.0, 1.0).sum(0, keepdim=True) == 0
+
+
+def _or_zero(keep: Tensor, values: Tensor) -> Tensor:
+    return torch.where(keep, values, torch.zeros_like(values))
+
+
+class Controller(nn.Module):
+    """Call it once per control step, with the readings in the blueprint's order and then the state.
+
+    After a bad reading it gives no action and a torque of damping alone, and its next good step decides anew.
     """
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()
-        self.spec = spec
-        self.state_sizes = [1, 1, len(spec.action_limits), len(spec.joints) * (1 + spec.solves), len(spec.features)]
+        self.blueprint = blueprint
+        joints = len(blueprint.joints)
+        self.state_sizes = [
+            1,
+            1,
+            2,
+            len(blueprint.action_limits),
+            joints,
+            joints * blueprint.solves,
+            len(blueprint.features),
+        ]
         layers: list[nn.Module] = []
-        for weight, bias in spec.layers:
-            layer = nn.Linear(*weight.shape[::-1])
+        for weight, bias in blueprint.layers:
+            outputs, inputs = weight.shape
+            layer = nn.Linear(inputs, outputs)
             layer.load_state_dict({"weight": torch.from_numpy(weight), "bias": torch.from_numpy(bias)})
-            layers += [layer, getattr(nn, spec.activation)()]
+            layers += [layer, getattr(nn, blueprint.activation)()]
         self.network = nn.Sequential(*layers[:-1]).requires_grad_(False)
-        self._sources = torch.tensor(spec.source_indices())
-        self._feature = {
-            name: torch.tensor([getattr(feature, name) for feature in spec.features])
-            for name in ("offset", "low", "high", "scale", "newer")
-        }
-        names = ("action", "c1", "c2", "c3", "c4", "h_limit", "default", "effort", "stall", "speed", "held")
-        self._joint = {name: torch.tensor(spec.per_joint(name)) for name in (*names, "source")}
-        self._limits = torch.tensor(spec.action_limits)
+        self._sources = torch.tensor(blueprint.source_indices())
+        self._feature = SimpleNamespace(
+            **{
+                name: torch.tensor([float(getattr(feature, name)) for feature in blueprint.features])
+                for name in ("offset", "low", "high", "scale", "newer")
+            }
+        )
+        self._joint = SimpleNamespace(
+            **{name: torch.tensor(values) for name, values in blueprint.per_joint().items() if name != "joint_names"}
+        )
+        self._limits = torch.tensor(blueprint.action_limits, dtype=torch.float32)
+        # Rounding up keeps a whole turn at phase 0, and not just below 1. That gains under a millionth of a turn a day.
+        turn = math.floor(blueprint.control_period * blueprint.clock_hz % 1 * DIGIT**2) + 1
+        self._coarse_tick, self._fine_tick = map(float, divmod(turn, int(DIGIT)))
+
+    def unpack(self, state: Tensor) -> State:
+        parts, start = [], 0
+        for size in self.state_sizes:
+            parts.append(state[start : start + size])
+            start += size
+        return State(*parts)
+
+    def pack(self, state: State) -> Tensor:
+        return torch.cat([part for part, size in zip(state, self.state_sizes, strict=True) if size])
 
     def forward(self, *inputs: Tensor) -> Outputs:
-        spec, (*readings, state) = self.spec, inputs
-        step, left, action, h, before = state.split(self.state_sizes)
-        action, h, own_h = action.float(), h[: len(spec.joints)].float(), h[len(spec.joints) :].float()
-        seen = self._observe(torch.cat([*readings, action, h]), step, before.float())
-        output, due = self.network(seen), left == 0
-        action = torch.where(due, law.clip(output[: len(action)], -self._limits, self._limits), action)
-        choice = output[len(action) :].argmax(0, keepdim=True) if spec.holds > 1 else torch.zeros_like(left)
-        left = torch.where(due, spec.min_hold + choice.double(), left)
-        if spec.joints:
-            h = law.integrate(h, action[self._joint["action"]], self._joint["h_limit"])
-        own, own_h = self._solve(action, h, own_h, *readings[:2]) if spec.solves else (action, h)
-        torque, *drive = self._drive(own, own_h, *readings[:2]) if spec.joints else [h] * 6
-        kept = [action, h, own_h, seen] if spec.solves else [action, h, seen]
-        state = torch.cat([step + 1, left - 1, *(part.double() for part in kept)])
-        return Outputs._make([own, torque, left.long(), *drive, state])
+        *readings, packed = inputs
+        before = self.unpack(packed)
+        values = torch.cat(readings) if readings else packed[:0]
+        readable = _all(_is_usable(values)) if readings else before.steps >= 0
+        values = _or_zero(_is_usable(values), values)
+        features = self._observe(values, before)
+        action, hold, decided = self._decide(features, before)
+        works = readable & decided
+        after = before._replace(
+            steps=torch.where(readable, (before.steps + 1).clamp(max=DIGIT), before.steps),
+            left=_or_zero(works, hold - 1),
+            clock=torch.where(readable, self._tick(before.clock), before.clock),
+            action=_or_zero(works, action),
+            features=torch.where(readable, features, before.features),
+        )
+        hold = _or_zero(works, hold).long()
+        if not self.blueprint.joints:
+            none = packed[:0]
+            return Outputs(after.action, none, hold, none, none, none, none, none, self.pack(after))
 
-    def _solve(self, action: Tensor, h: Tensor, own_h: Tensor, position: Tensor, velocity: Tensor) -> list[Tensor]:
-        j = self._joint
-        c1, c2, c3, c4 = j["source"].T
-        forward = law.feed_forward(c3, c4, action[j["action"]], h)
-        forward = law.torque_law(c1 - j["c1"], c2 - j["c2"], position - j["default"], velocity, forward)
-        solved = law.solve_action(j["c3"], j["c4"], own_h, forward)
-        return [action.scatter(0, j["action"], solved), own_h + solved * (j["c4"] != 0)]
+        joint = self._joint
+        position, velocity = (_or_zero(_is_usable(reading), reading) for reading in readings[:2])
+        h = law.integrate(before.h, after.action[joint.action_columns], joint.h_limit)
+        own, own_h = after.action, h
+        if self.blueprint.solves:
+            own, own_h = self._solve(after.action, h, before.own_h, position, velocity)
+            after = after._replace(own_h=torch.where(works, own_h, before.own_h))
+        after = after._replace(h=h)
+        return self._drive(_or_zero(works, own), own_h, position, velocity, hold, self.pack(after))
 
-    def _observe(self, values: Tensor, step: Tensor, before: Tensor) -> Tensor:
-        spec, feature = self.spec, self._feature
-        period, cycles = torch.tensor([spec.control_period, spec.control_period * spec.clock_hz], dtype=torch.float64)
-        turns = step * cycles + 1e-9
-        phase, elapsed = (turns - turns.floor()).float(), (step * period).float().clamp(max=spec.horizon)
-        values = torch.cat([values, phase, torch.sin(2 * math.pi * phase), torch.cos(2 * math.pi * phase), elapsed])
-        now = law.clip(values[self._sources] - feature["offset"], feature["low"], feature["high"]) * feature["scale"]
-        return torch.where((feature["newer"] >= 0) & (step > 0), before[feature["newer"].clamp(min=0)], now)
+    def _observe(self, values: Tensor, before: State) -> Tensor:
+        blueprint, feature = self.blueprint, self._feature
+        phase = before.clock[:1] / DIGIT
+        elapsed = (before.steps * blueprint.control_period).clamp(max=blueprint.horizon)
+        times = [phase, torch.sin(2 * math.pi * phase), torch.cos(2 * math.pi * phase), elapsed]
+        sources = torch.cat([values, before.action, *([before.h] if blueprint.joints else []), *times])
+        now = law.clip(sources[self._sources] - feature.offset, feature.low, feature.high) * feature.scale
+        from_history = (feature.newer >= 0) & (before.steps > 0)
+        return torch.where(from_history, before.features[feature.newer.clamp(min=0).long()], now)
 
-    def _drive(self, action: Tensor, h: Tensor, position: Tensor, velocity: Tensor) -> list[Tensor]:
-        """The torque now, and the values with which a drive computes feed_forward + kp·(p* - p) + kd·(v* - v)."""
-        j = self._joint
-        forward = law.feed_forward(j["c3"], j["c4"], action[j["action"]], h)
-        demand = law.torque_law(j["c1"], j["c2"], position - j["default"], velocity, forward)
-        torque = law.limit_torque(demand, velocity, j["effort"], j["stall"], j["speed"])
-        kp, kd = -j["c1"] * ~j["held"], -j["c2"] * ~j["held"]
-        to_position, to_velocity = torch.where(kp > 0, 1 / kp, 0.0), torch.where((kp == 0) & (kd > 0), 1 / kd, 0.0)
-        rest = torch.where(j["held"], demand, forward * ((kp == 0) & (kd == 0)))
-        return [torque, j["default"] + forward * to_position, forward * to_velocity, kp, kd, rest]
+    def _tick(self, clock: Tensor) -> Tensor:
+        fine = clock[1:] + self._fine_tick
+        carry = (fine / DIGIT).floor()
+        coarse = clock[:1] + self._coarse_tick + carry
+        return torch.cat([coarse - (coarse / DIGIT).floor() * DIGIT, fine - carry * DIGIT])
+
+    def _decide(self, features: Tensor, before: State) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns the action, the steps that it lasts from now, and whether the network gave numbers where needed."""
+        actions = len(self.blueprint.action_limits)
+        output, due = self.network(features[None])[0], before.left == 0
+        action = torch.where(due, law.clip(output[:actions], -self._limits, self._limits), before.action)
+        length = torch.full_like(before.left, self.blueprint.min_hold)
+        if self.blueprint.holds > 1:
+            length = length + output[actions:].argmax(0, keepdim=True).float()
+        is_finite = _all(_is_usable(output, torch.finfo(torch.float32).max))
+        return action, torch.where(due, length, before.left), is_finite | ~due
+
+    def _solve(
+        self, action: Tensor, h: Tensor, own_h: Tensor, position: Tensor, velocity: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Returns the action that gives the torque which the network's output asks for, and the new sum of those."""
+        joint = self._joint
+        c1, c2, c3, c4 = joint.source.T
+        forward = law.feed_forward(c3, c4, action[joint.action_columns], h)
+        forward = law.torque_law(c1 - joint.c1, c2 - joint.c2, position - joint.default, velocity, forward)
+        solved = law.solve_action(joint.c3, joint.c4, own_h, forward)
+        return action.scatter(0, joint.action_columns, solved), own_h + _or_zero(joint.c4 != 0, solved)
+
+    def _drive(
+        self, action: Tensor, h: Tensor, position: Tensor, velocity: Tensor, hold: Tensor, next_state: Tensor
+    ) -> Outputs:
+        """Adds the torque now, and the values with which a drive computes feed_forward + kp·(p* - p) + kd·(v* - v)."""
+        joint, works = self._joint, hold > 0
+        forward = _or_zero(works, law.feed_forward(joint.c3, joint.c4, action[joint.action_columns], h))
+        demand = law.torque_law(_or_zero(works, joint.c1), joint.c2, position - joint.default, velocity, forward)
+        in_drive = ~(joint.held & works)
+        kp, kd = _or_zero(in_drive & works, -joint.c1), _or_zero(in_drive, -joint.c2)
+        by_position, by_velocity = kp > 0, (kp == 0) & (kd > 0)
+        return Outputs(
+            action=action,
+            torque=law.limit_torque(demand, velocity, joint.effort, joint.stall, joint.speed),
+            hold=hold,
+            target_position=joint.default + _or_zero(by_position, forward / kp.clamp(min=1e-20)),
+            target_velocity=_or_zero(by_velocity, forward / kd.clamp(min=1e-20)),
+            kp=kp,
+            kd=kd,
+            feed_forward=torch.where(in_drive, _or_zero(~(by_position | by_velocity), forward), demand),
+            next_state=next_state,
+        )
+
+    def torque_of_drive(self, outputs: Outputs, position: Tensor, velocity: Tensor) -> Tensor:
+        """Returns what a drive that was given ``outputs`` demands later in the control step, within the limits."""
+        demand = outputs.feed_forward + outputs.kp * (outputs.target_position - position)
+        demand = demand + outputs.kd * (outputs.target_velocity - velocity)
+        return law.limit_torque(demand, velocity, self._joint.effort, self._joint.stall, self._joint.speed)
+
+    def to_onnx(self) -> bytes:
+        """Returns the model, with each entry of the metadata as JSON. One without joints has no joint outputs."""
+        blueprint = self.blueprint
+        names = list(Outputs._fields) if blueprint.joints else ["action", "hold", "next_state"]
+        return to_onnx(
+            _Selected(self, names),
+            (*(torch.zeros(reading.size) for reading in blueprint.readings), torch.zeros(sum(self.state_sizes))),
+            [*(reading.name for reading in blueprint.readings), "state"],
+            names,
+            about="A whole controller, written by actionlab.",
+            metadata={key: json.dumps(value) for key, value in blueprint.metadata().items()},
+        )
+
+
+class _Selected(nn.Module):
+    def __init__(self, controller: Controller, names: list[str]) -> None:
+        super().__init__()
+        self.controller, self.names = controller, names
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        outputs = self.controller(*inputs)
+        return tuple(getattr(outputs, name) for name in self.names)

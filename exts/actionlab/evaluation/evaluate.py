@@ -4,27 +4,30 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
-from isaaclab.envs import ManagerBasedRLEnv
-from isaaclab.envs.mdp import UniformVelocityCommand
+from isaaclab.envs import mdp
 from isaaclab_rl.rsl_rl import RslRlVecEnvWrapper
+from rsl_rl.models import MLPModel
 from torch import Tensor
 from tqdm import tqdm
 
 from ..actions.generalized import GeneralizedAction
 from ..actions.hold_cfg import HoldCfg
-from ..configs import terms_of, watch
-from ..env import task_env_in
+from ..common.configs import terms_of
+from ..isaac.editing import watch
+from ..isaac.env import task_env_in
+from ..isaac.session import open_policy
 from ..mdp.commands import VelocityCommand
 from ..mdp.rewards import tracking_errors
-from ..runs import Run
-from ..session import open_policy
+from ..policy.run import Run
 from .metrics import Episodes, Estimate, estimate
-from .protocol import Protocol
+from .protocol import TRAINING, Protocol
+
+if TYPE_CHECKING:
+    from isaaclab.envs import ManagerBasedRLEnv
 
 BATCH = 4096
 
@@ -43,14 +46,20 @@ class Result:
     """By control step: the first episode's ``command``, ``velocity`` and ``torque``, and the mean ``control_hz``."""
 
 
-def velocity_of(env: ManagerBasedRLEnv) -> tuple[Tensor, Tensor] | None:
+class Velocity(NamedTuple):
+    command: Tensor
+    measured: Tensor
+
+
+def velocity_of(env: ManagerBasedRLEnv) -> Velocity | None:
     """The commanded and the true velocity, if the task has a velocity command: ours or Isaac Lab's."""
     for term in map(env.command_manager.get_term, env.command_manager.active_terms):
         if isinstance(term, VelocityCommand):
-            return term.command, term.measured
-        if isinstance(term, UniformVelocityCommand):
+            return Velocity(term.command, term.measured)
+        if isinstance(term, mdp.UniformVelocityCommand):
             data = term.robot.data
-            return term.command, torch.cat([data.root_lin_vel_b.torch[:, :2], data.root_ang_vel_b.torch[:, 2:]], dim=1)
+            measured = torch.cat([data.root_lin_vel_b.torch[:, :2], data.root_ang_vel_b.torch[:, 2:]], dim=1)
+            return Velocity(term.command, measured)
     return None
 
 
@@ -73,15 +82,16 @@ class _Recorder:
     def observe(self, env: ManagerBasedRLEnv) -> None:
         if (velocity := velocity_of(env)) is not None:
             self._means["lin_vel_error"], self._means["ang_vel_error"] = tracking_errors(*velocity)
-            self._first |= {"command": velocity[0][0].clone(), "velocity": velocity[1][0].clone()}
+            self._first |= {"command": velocity.command[0].clone(), "velocity": velocity.measured[0].clone()}
         if terms := generalized_terms(env):
             self._first["torque"] = torch.cat([term.torque[0] for term in terms])
         self._means["action_change"] = (env.action_manager.action - env.action_manager.prev_action).norm(dim=1)
         self._goals = {name: reached(env) for name, reached in self._protocol.successes.items()}
 
-    def run(self, env: RslRlVecEnvWrapper, policy: Callable, episodes: Episodes, progress: tqdm) -> None:
+    def run(self, env: RslRlVecEnvWrapper, policy: MLPModel, episodes: Episodes, progress: tqdm) -> None:
         hold, base, trace = task_env_in(env).hold, env.unwrapped, not self.traces
-        obs = env.reset()[0]
+        obs, _ = env.reset()
+        policy.reset()  # a recurrent one forgets the batch before
         for _ in range(env.max_episode_length):
             obs, reward, done, _ = env.step(policy(obs))
             decided = hold.decided if hold else torch.ones_like(episodes.alive)
@@ -89,7 +99,8 @@ class _Recorder:
             self.holds += steps[decided & episodes.alive].bincount(minlength=1 + (hold.cfg.max_steps if hold else 1))
             if trace:
                 self.traces["control_hz"].append(decided[episodes.alive].float().mean() / base.step_dt)
-                for name, value in self._first.items() if episodes.alive[0] else ():
+            if trace and episodes.alive[0]:
+                for name, value in self._first.items():
                     self.traces[name].append(value)
             fell = base.reset_terminated.clone()
             for name in self._protocol.goal_terminations:
@@ -113,7 +124,9 @@ def evaluate(run: Run, scenario_name: str, episodes: int, seed: int, physics: st
 
     batches = math.ceil(episodes / BATCH)
     values: dict[str, list[Tensor]] = defaultdict(list)
-    with open_policy(run, math.ceil(episodes / batches), seed, physics, configure) as (env, policy):
+    num_envs, as_trained = math.ceil(episodes / batches), scenario_name == TRAINING
+    with open_policy(run, num_envs, seed, physics, configure, as_trained=as_trained) as session:
+        env, policy = session.env, session.policy
         base, cost = env.unwrapped, protocol.decision_cost
         if cost is None:
             cost = sum(term.switch_cost for term in terms_of(base.cfg.actions).values() if isinstance(term, HoldCfg))

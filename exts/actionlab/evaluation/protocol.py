@@ -7,13 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import unknown
-from ..registry import task_kwargs
+from ..common.errors import unknown
+from ..isaac.registry import task_kwargs
+
+TRAINING = "training"
+"""The scenario that every task has: the conditions under which the policy was trained."""
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """Conditions to evaluate under."""
+    """Conditions to evaluate under. They start from the task's own, and no override of training reaches them."""
 
     configure: Callable[[Any], None] = lambda cfg: None
     """Edits the environment's configuration."""
@@ -46,7 +49,7 @@ class Protocol:
         return pkgutil.resolve_name(name) if name else Protocol()
 
     def scenario(self, name: str) -> Scenario:
-        scenarios = self.scenarios | {"training": Scenario()}
+        scenarios = self.scenarios | {TRAINING: Scenario()}
         if name not in scenarios:
             raise unknown("scenario", name, scenarios)
         return scenarios[name]

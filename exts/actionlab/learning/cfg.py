@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from isaaclab.utils import configclass
 from isaaclab_rl.rsl_rl import RslRlMLPModelCfg, RslRlOnPolicyRunnerCfg, RslRlPpoAlgorithmCfg
 
-from ..machine import by_device
+from ..isaac.machine import by_device
 
 
 @configclass
@@ -54,12 +56,13 @@ class DecisionPpoCfg(RslRlPpoAlgorithmCfg):
 
     input_mix: dict[str, dict[str, float]] = {}
     """Adds multiples of inputs to other inputs, ahead of the normaliser. ``{"command.0": {"speed.0": -1}}`` turns the
-    first column of the term ``command`` into a tracking error."""
+    first column of the term ``command`` into a tracking error. With a history, each frame is mixed alike."""
 
-    mirrors: list[dict[str, list[int]]] = []
+    mirrors: list[dict[str, Any]] = []
     """Symmetries of the task, which must commute. The networks are kept exactly symmetric by tying their weights.
-    Each gives, for every observation term and for ``"actions"``, where each column of the mirror image comes from:
-    counted from 1, and negative where the sign flips."""
+    Each gives, for ``"actions"`` and by observation term, where each column of the mirror image comes from: counted
+    from 1, and negative where the sign flips. A term that reads joints or actions follows ``"actions"``. One that
+    declares its own image uses it if ``"plane"`` is ``"left_right"`` or ``"front_back"``."""
 
 
 @configclass

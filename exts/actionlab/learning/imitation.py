@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from isaaclab_rl.rsl_rl import RslRlVecEnvWrapper
@@ -18,8 +18,10 @@ from ..actions import law
 from ..actions.actuators import per_joint
 from ..actions.generalized import GeneralizedAction
 from ..actions.generalized_cfg import H_LIMIT, GeneralizedActionCfg, generalized_term
-from ..env import task_env_in
-from ..overrides import in_space, resolve
+from ..isaac.env import task_env_in
+from ..isaac.overrides import in_space, resolve
+from ..isaac.process import quiet
+from ..policy.record import Record
 
 ROUND = 24
 """Control steps between two fits."""
@@ -41,13 +43,19 @@ class Teacher:
         self.action = self.h = torch.zeros(())
 
 
-def _forward(c: Tensor, a: Tensor, h: Tensor) -> Tensor:
-    return law.feed_forward(c[2], c[3], a, h)
+class _State(NamedTuple):
+    q: Tensor
+    qd: Tensor
 
 
-def _with_feedback(c: Tensor, state: Tensor, forward: Tensor) -> Tensor:
-    """``c`` stacks the coefficients, and ``state`` q and q̇."""
-    return law.torque_law(c[0], c[1], state[0], state[1], forward)
+def _forward(coefficients: Tensor, a: Tensor, h: Tensor) -> Tensor:
+    _, _, c3, c4 = coefficients
+    return law.feed_forward(c3, c4, a, h)
+
+
+def _with_feedback(coefficients: Tensor, state: _State, forward: Tensor) -> Tensor:
+    c1, c2, _, _ = coefficients
+    return law.torque_law(c1, c2, state.q, state.qd, forward)
 
 
 class _Lesson:
@@ -63,40 +71,47 @@ class _Lesson:
         name = generalized_term(env.unwrapped.cfg)[0]
         self._term: GeneralizedAction = manager.get_term(name)
         start = sum(manager.action_term_dim[: manager.active_terms.index(name)])
-        start -= self._hold.action_dim if self._hold and self._hold.column < start else 0
+        if self._hold is not None and self._hold.column < start:
+            start -= self._hold.action_dim
         self._joints = slice(start, start + self._term.action_dim)
         self._law = self._term.per_joint(teacher.cfg.source or teacher.cfg.coefficients())
         self._own_law = self._term.per_joint(teacher.cfg.coefficients())
         self._h_limit = self._law.new_tensor(per_joint("h_limit", teacher.cfg.h_limit, self._term.joint_names, H_LIMIT))
         teacher.action, teacher.h, self._mean, self._error, self._gain = self._law.new_zeros(5, *self._term.h.shape)
-        self._obs = env.reset()[0]
+        self._actor_device = next(actor.parameters()).device
+        self._obs, _ = env.reset()
         env.episode_length_buf = torch.randint_like(env.episode_length_buf, env.max_episode_length)
-        self._decision_obs, self._label = self._obs.clone(), teacher.outputs(self._obs)
+        self._decision_obs, self._label = self._obs.clone(), self._teacher_outputs()
         self._age = self._law.new_zeros(env.num_envs, 1)
+
+    def _teacher_outputs(self) -> Tensor:
+        """The lesson is on the simulator's device, and the networks are on the agent's."""
+        return self._teacher.outputs(self._obs.to(self._actor_device)).to(self._env.device)
 
     def step(self, teacher_drives: bool) -> tuple[TensorDict, Tensor]:
         """The observations and labels of the decisions that end with this step."""
         teacher, term, joints = self._teacher, self._term, self._joints
         due = (self._age == 0)[:, 0]
-        limit, output = teacher.cfg.action_limit or law.UNLIMITED, teacher.outputs(self._obs)
+        limit, output = teacher.cfg.action_limit or law.UNLIMITED, self._teacher_outputs()
         self._decision_obs[due], self._label[due] = self._obs[due], output[due]
-        noise = torch.randn_like(teacher.action) * teacher.std[joints]
+        noise = torch.randn_like(teacher.action) * teacher.std[joints].to(self._env.device)
         self._mean[due] = output[due, joints].clamp(-limit, limit)
         teacher.action[due] = (output[:, joints] + noise).clamp(-limit, limit)[due]
         wanted = _forward(self._law, self._mean, law.integrate(teacher.h, self._mean, self._h_limit))
         teacher.h = law.integrate(teacher.h, teacher.action, self._h_limit)
         noisy = _forward(self._law, teacher.action, teacher.h)
 
-        start, (_, _, c3, c4) = torch.stack([term.q, term.qd]), term.source
+        start = _State(term.q, term.qd)
+        _, _, c3, c4 = term.source
         if teacher_drives:
             forward = _with_feedback(self._law - term.source, start, noisy)
             output[:, joints] = law.solve_action(c3, c4, term.h, forward)
         else:
-            output = self._actor.mlp(self._actor.get_latent(self._obs))
+            output = self._actor.mlp(self._actor.get_latent(self._obs.to(self._actor_device))).to(self._env.device)
             output[:, joints] += (noisy - wanted) / (c3 + c4)
         self._obs, _, done, _ = self._env.step(self._actor.distribution.deterministic_output(output))
 
-        mean = torch.stack([(start[0] + term.q) / 2, (term.q - start[0]) / self._env.unwrapped.step_dt])
+        mean = _State((start.q + term.q) / 2, (term.q - start.q) / self._env.unwrapped.step_dt)
         wanted = _with_feedback(self._law - self._own_law, start, wanted)  # nothing, unless the teacher is a transfer
         wanted = _with_feedback(self._own_law, mean if teacher.cfg.update == "physics" else start, wanted)
         given = _forward(term.nominal, term.own_action, term.own_h)
@@ -110,7 +125,7 @@ class _Lesson:
             sums[ends] = 0.0
         teacher.h[done.bool()] = 0.0
         whole = ends & (done == 0)
-        return self._decision_obs[whole], self._label[whole]
+        return self._decision_obs[whole].to(self._actor_device), self._label[whole].to(self._actor_device)
 
 
 def imitate(env: RslRlVecEnvWrapper, learner: PPO, teacher: Teacher, rounds: int, led: int, normalize: bool) -> float:
@@ -119,7 +134,7 @@ def imitate(env: RslRlVecEnvWrapper, learner: PPO, teacher: Teacher, rounds: int
     The teacher drives for the first ``led`` rounds, and the student after that (DAgger). With ``normalize``, the
     actor's normaliser learns from the first half of the rounds.
     """
-    actor, symmetries = learner.get_policy(), getattr(learner, "symmetries", [])[:1]
+    actor, symmetry = learner.get_policy(), getattr(learner, "symmetries", {}).get("actor")
     actions, kept = actor.distribution.output_dim, deque[tuple[TensorDict, Tensor]](maxlen=_KEPT_ROUNDS)
     optimizer = torch.optim.Adam(actor.mlp.parameters(), _LEARNING_RATE, foreach=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, rounds)
@@ -131,8 +146,9 @@ def imitate(env: RslRlVecEnvWrapper, learner: PPO, teacher: Teacher, rounds: int
             steps = [lesson.step(teacher_drives=index < led) for _ in range(ROUND)]
             kept.append((torch.cat([obs for obs, _ in steps]), torch.cat([labels for _, labels in steps])))
             if normalize and 2 * index < rounds:
-                actor.update_normalization(kept[-1][0])
-                for symmetry in symmetries:
+                newest, _ = kept[-1]
+                actor.update_normalization(newest)
+                if symmetry is not None:
                     symmetry.tie_weights()
             inputs = torch.cat([actor.get_latent(obs) for obs, _ in kept])
             labels = torch.cat([labels for _, labels in kept])
@@ -143,7 +159,7 @@ def imitate(env: RslRlVecEnvWrapper, learner: PPO, teacher: Teacher, rounds: int
                 loss += 0.1 * torch.nn.functional.cross_entropy(output[:, actions:], label[:, actions:].softmax(1))
             optimizer.zero_grad()
             loss.backward()
-            for symmetry in symmetries:
+            if symmetry is not None:
                 symmetry.tie_gradients()
             optimizer.step()
         schedule.step()
@@ -152,11 +168,12 @@ def imitate(env: RslRlVecEnvWrapper, learner: PPO, teacher: Teacher, rounds: int
     return error
 
 
-def explore_like(env: RslRlVecEnvWrapper, learner: PPO, space: str) -> None:
+def explore_like(env: RslRlVecEnvWrapper, learner: PPO, record: Record, space: str) -> None:
     """Equation 5.3.1: the untrained actor learns the torques of an untrained one in ``space``, on that one's states."""
-    record, actor = task_env_in(env).record, learner.get_policy()
-    assert record is not None
-    cfg = generalized_term(resolve(record["task"], in_space(record["args"], space))[0])[1]
+    actor = learner.get_policy()
+    with quiet():
+        env_cfg, _ = resolve(record.task, in_space(record.args, space), agent=record.agent)
+    _, cfg = generalized_term(env_cfg)
     network = copy.deepcopy(actor.mlp)
     teacher = Teacher(cfg, lambda obs: network(actor.get_latent(obs)), noise_of(actor, env.get_observations()))
     imitate(env, learner, teacher, _EXPLORATION_ROUNDS, _EXPLORATION_ROUNDS, normalize=True)
@@ -166,5 +183,5 @@ def explore_like(env: RslRlVecEnvWrapper, learner: PPO, space: str) -> None:
 @torch.no_grad()
 def noise_of(actor: Any, obs: TensorDict) -> Tensor:
     """The standard deviation of each action."""
-    actor(obs, stochastic_output=True)
+    actor(obs.to(next(actor.parameters()).device), stochastic_output=True)
     return actor.output_std[0].clone()

@@ -6,136 +6,167 @@ import copy
 import dataclasses
 import math
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
-from isaaclab.envs import ManagerBasedRLEnv, mdp
+from isaaclab.envs import mdp
 from isaaclab.utils import validate
 from torch import Tensor
 
 from ..actions.generalized_cfg import SPACE_SETTING, GeneralizedActionCfg, generalized_term
-from ..configs import get_path, set_path, terms_of
-from ..env import start_run, task_env_in
-from ..errors import UserError
+from ..common.configs import get_path, is_within, set_path, terms_of
+from ..common.errors import UserError
+from ..common.outputs import write_together
+from ..isaac.env import TaskEnv, task_env_in
+from ..isaac.origin import Origin
+from ..isaac.overrides import in_space
+from ..isaac.rebuild import Rebuilt, runner_cfg_of
+from ..isaac.runner import embedded_files, files_of_run, new_record
+from ..isaac.session import build_learner, open_env, open_policy
 from ..mdp import observations
-from ..overrides import in_space
-from ..runs import Run, load_checkpoint, write_record
-from ..session import build_learner, open_env, open_policy, quiet
-from .checkpoints import write_checkpoint
+from ..policy.arguments import key_of
+from ..policy.checkpoint import checkpoint_bytes, load_checkpoint
+from ..policy.kept_files import KeptFile
+from ..policy.record import Record
+from ..policy.run import Run
 from .imitation import ROUND, Teacher, imitate, noise_of
-from .setup import layout_of
+
+if TYPE_CHECKING:
+    from isaaclab.envs import ManagerBasedRLEnv
 
 _ENVS, _TEACHER_GROUP = 256, "teacher_{}"
 
 
-def transfer(
-    run: Run, space: str | None, overrides: Sequence[str], out: Path, steps: int, plain: bool = False
-) -> tuple[Run, float | None]:
-    """Writes a run to ``out`` whose torques are those of ``run``.
+@dataclasses.dataclass
+class Student:
+    """A transferred policy that is not yet written."""
+
+    content: dict[str, Any]
+    """Its checkpoint."""
+    record: Record
+    files: dict[str, KeptFile]
+    error: float | None
+    """What distillation left in its outputs, or None if nothing had to be trained."""
+
+    def write(self, folder: Path) -> Run:
+        """Writes it as a run folder, and returns that run."""
+        checkpoint = folder / "model.pt"
+        write_together(files_of_run(folder, self.record, self.files) | {checkpoint: checkpoint_bytes(self.content)})
+        return Run.open(checkpoint)
+
+
+def transfer(run: Run, space: str | None, overrides: Sequence[str], steps: int, plain: bool = False) -> Student:
+    """Returns a policy whose torques are those of ``run``.
 
     The network keeps its outputs, and the action term solves for the new action. Where the two laws then still differ
     between control steps, the network is distilled for ``steps`` control steps to make up for it. A ``plain`` student
     is instead a new network that gives the new actions itself.
-
-    Returns:
-        The new run, and the error that distillation left in its outputs, or None if nothing had to be trained.
     """
-    with quiet():
-        teacher_cfg = run.rebuild()[0]
-        name, old = generalized_term(teacher_cfg)
-        prefix = f"env.actions.{name}."
-        for arg in overrides:
-            if not re.match(rf"{re.escape(prefix)}(c[1-4]|update)[.=]", arg):
-                raise UserError(f"A transfer can change {prefix}c1 to c4 and {prefix}update, and not '{arg}'.")
-        new = generalized_term(_with_law(run, space, overrides).rebuild()[0])[1]
+    teacher_cfg = Rebuilt(run).env_cfg
+    name, old = generalized_term(teacher_cfg)
+    prefix = f"env.actions.{name}."
+    for arg in overrides:
+        if not re.match(rf"{re.escape(prefix)}(c[1-4]|update)[.=]", arg):
+            raise UserError(f"A transfer can change {prefix}c1 to c4 and {prefix}update, and not '{arg}'.")
+    saved = load_checkpoint(run.checkpoint)
+    if "actor_state_dict" not in saved:
+        raise UserError(f"{run.name} is a distilled student. Transfer its teacher, and distil that again.")
+    _, new = generalized_term(Rebuilt(_in_space(run, space), overrides).env_cfg)
     validate(new)
     exact = not plain and _is_exact(old, new, teacher_cfg.decimation)
     settings: dict[str, Any] = {"source": None, "action_limit": old.action_limit if exact else None}
     if not plain:
         settings |= {"source": old.source or old.coefficients(), "h_limit": old.h_limit}
-    student = _with_law(run, space, [*overrides, *(f"{prefix}{key}={value}" for key, value in settings.items())])
-    with quiet():
-        cfg, agent_cfg = student.rebuild()
+    overrides = [*overrides, *(f"{prefix}{key}={value}" for key, value in settings.items())]
+    rebuilt = Rebuilt(_in_space(run, space), overrides)
+    cfg = rebuilt.env_cfg
     cfg.scene.num_envs, cfg.seed, cfg.curriculum = (2 if exact else _ENVS), 0, None
-    teacher = None if exact else _teacher(run, old, cfg, name)
-    saved, error = load_checkpoint(run.checkpoint), None
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        open_env(cfg, None, lambda cfg: start_run(cfg, run.task, student.record["args"], Path(scratch))) as env,
-    ):
-        task = task_env_in(env)
-        task.folder = None  # this is no training run, so there is nothing to save or print on closing
-        learner = build_learner(env, agent_cfg)
+    changed = [key_of(arg) for arg in overrides]
+    args = [arg for arg in rebuilt.run.record.args if not is_within(key_of(arg), changed)]
+    origin = Origin(run.task, [*args, *overrides], run.record.agent, rebuilt.files, run.record.unrecorded)
+    lesson = None if exact else _Teaching(run, old, name)
+
+    def build(cfg: Any) -> TaskEnv:
+        return rebuilt.build(origin, None if lesson is None else lesson.add_inputs, check=False)
+
+    error = None
+    with open_env(cfg, None, build) as env:
+        learner = build_learner(env, rebuilt.agent_cfg)
         if not plain:
             learner.load(saved, {"actor": True, "critic": True}, strict=True)
-        if teacher is not None:
+        if lesson is not None:
             rounds = math.ceil(steps / (_ENVS * ROUND))
-            error = imitate(env, learner, teacher, rounds, led=math.ceil(rounds / 20), normalize=plain)
-        content = learner.save()
-    del content["optimizer_state_dict"]
-    if "actionlab" in content:
-        content["actionlab"]["curriculum"] = saved.get("actionlab", {}).get("curriculum", {})
-    assert task.record is not None
-    write_record(out, task.record)
-    write_checkpoint(out / "model.pt", content)
-    return Run.open(out), error
+            error = imitate(env, learner, lesson.teacher, rounds, led=math.ceil(rounds / 20), normalize=plain)
+        groups = {"actor": learner.actor.obs_groups, "critic": learner.critic.obs_groups}
+        runner_cfg = runner_cfg_of(rebuilt.agent_cfg) | {"obs_groups": groups}
+        record = new_record(task_env_in(env), runner_cfg, rebuilt.agent_cfg.clip_actions)
+        content = {key: value for key, value in learner.save().items() if key != "optimizer_state_dict"}
+    record.seed, record.num_envs = run.record.seed, run.record.num_envs
+    curriculum = saved.get("actionlab", {}).get("curriculum", {})
+    content["actionlab"] = {"record": record.to_dict(), "files": embedded_files(origin), "curriculum": curriculum}
+    return Student(content, record, origin.files, error)
 
 
-def _with_law(run: Run, space: str | None, overrides: Sequence[str]) -> Run:
-    """The run's record with another action space, and with ``overrides`` in place of its own values for them."""
-    changed = {arg.partition("=")[0] for arg in overrides}
-    args = [arg for arg in in_space(run.record["args"], space) if arg.partition("=")[0] not in changed]
-    settings = {
-        path: value
-        for path, value in run.record["env"].items()
-        if not any(f"{key}.".startswith(f"env.{path}.") for key in changed)
-        and not (space and SPACE_SETTING.match(f"env.{path}="))
-    }
-    return dataclasses.replace(run, record=run.record | {"args": [*args, *overrides], "env": settings})
+def _in_space(run: Run, space: str | None) -> Run:
+    """Returns the run as if it had been trained with the preset ``space``, if there is one."""
+    if space is None:
+        return run
+    record = run.record
+    settings = {path: value for path, value in record.spec.settings.items() if not SPACE_SETTING.match(f"env.{path}=")}
+    spec = dataclasses.replace(record.spec, settings=settings)
+    return dataclasses.replace(run, record=dataclasses.replace(record, args=in_space(record.args, space), spec=spec))
 
 
 def _is_exact(old: GeneralizedActionCfg, new: GeneralizedActionCfg, decimation: int) -> bool:
     """Whether two laws that agree at the start of a control step agree until its end."""
 
     def feedback(cfg: GeneralizedActionCfg) -> Any:
-        once = cfg.update == "control" or (decimation == 1 and not cfg.motor.delay[1])
-        return [0, 0] if once else cfg.coefficients()[:2]
+        _, longest_delay = cfg.motor.delay
+        once = cfg.update == "control" or (decimation == 1 and not longest_delay)
+        return [0, 0] if once else [cfg.c1, cfg.c2]
 
     return feedback(old) == feedback(new)
 
 
-def _teacher(run: Run, term_cfg: GeneralizedActionCfg, student_cfg: Any, name: str) -> Teacher:
-    """The run's policy. Its inputs are added to the student's task, without noise."""
-    with open_policy(run, 2) as (env, policy):
-        std = noise_of(policy, env.get_observations())
-        widths = {group: dict(layout_of(task_env_in(env), [group])) for group in policy.obs_groups}
-    teacher = Teacher(term_cfg, lambda obs: policy.mlp(policy.get_latent(obs)), std)
+class _Teaching:
+    """A run's policy as a teacher, with the observation groups that show it the student's robot."""
 
-    def own(env: ManagerBasedRLEnv, state: Tensor) -> Tensor:
-        running = env.episode_length_buf[:, None] > 0
-        return torch.zeros_like(env.action_manager.get_term(name).h) + state * running
+    def __init__(self, run: Run, term_cfg: GeneralizedActionCfg, name: str) -> None:
+        self._name = name
+        with open_policy(run, 2) as session:
+            std = noise_of(session.policy, session.env.get_observations())
+        policy, self._spec = session.policy, session.spec
+        policy.obs_groups = [_TEACHER_GROUP.format(group) for group in self._spec.groups]
+        self.teacher = Teacher(term_cfg, lambda obs: policy.mlp(policy.get_latent(obs)), std)
 
-    def last_action(env: ManagerBasedRLEnv, action_name: str | None = None) -> Tensor:
-        manager = env.action_manager
-        if action_name is not None:
-            return own(env, teacher.action) if action_name == name else mdp.last_action(env, action_name)
-        parts = dict(zip(manager.active_terms, manager.action.split(manager.action_term_dim, dim=1), strict=True))
-        return torch.cat(list((parts | {name: own(env, teacher.action)}).values()), dim=1)
+    def add_inputs(self, student_cfg: Any) -> None:
+        """Copies the policy's groups without noise, and with the teacher's own last action and h."""
+        widths = {(term.group, term.name): term.width for term in self._spec.inputs or ()}
+        teacher, name = self.teacher, self._name
 
-    def integrator(env: ManagerBasedRLEnv, action_name: str = name) -> Tensor:
-        return own(env, teacher.h)
+        def own(env: ManagerBasedRLEnv, state: Tensor) -> Tensor:
+            running = env.episode_length_buf[:, None] > 0
+            return torch.zeros_like(env.action_manager.get_term(name).h) + state * running
 
-    for group_name in policy.obs_groups:
-        group = copy.deepcopy(get_path(student_cfg.observations, group_name))
-        group.enable_corruption = False
-        for term_name, term in terms_of(group).items():
-            term.func = {mdp.last_action: last_action, observations.integrator: integrator}.get(term.func, term.func)
-            term.params = {key: value for key, value in term.params.items() if not key.startswith("only_with_c")}
-            if not widths[group_name][term_name]:
-                setattr(group, term_name, None)
-        set_path(student_cfg.observations, _TEACHER_GROUP.format(group_name), group)
-    policy.obs_groups = [_TEACHER_GROUP.format(group) for group in policy.obs_groups]
-    return teacher
+        def last_action(env: ManagerBasedRLEnv, action_name: str | None = None) -> Tensor:
+            manager = env.action_manager
+            if action_name is not None:
+                return own(env, teacher.action) if action_name == name else mdp.last_action(env, action_name)
+            parts = dict(zip(manager.active_terms, manager.action.split(manager.action_term_dim, dim=1), strict=True))
+            return torch.cat(list((parts | {name: own(env, teacher.action)}).values()), dim=1)
+
+        def integrator(env: ManagerBasedRLEnv, action_name: str = name) -> Tensor:
+            return own(env, teacher.h)
+
+        replacements: dict[Any, Any] = {mdp.last_action: last_action, observations.integrator: integrator}
+        for group_name in self._spec.groups:
+            group = copy.deepcopy(get_path(student_cfg.observations, group_name))
+            group.enable_corruption = False
+            for term_name, term in terms_of(group).items():
+                term.func = replacements.get(term.func, term.func)
+                term.params = {key: value for key, value in term.params.items() if not key.startswith("only_with_c")}
+                if not widths.get((group_name, term_name)):
+                    setattr(group, term_name, None)
+            set_path(student_cfg.observations, _TEACHER_GROUP.format(group_name), group)

@@ -10,7 +10,7 @@ from isaaclab.managers import CommandTerm, CommandTermCfg
 from isaaclab.utils import configclass
 from torch import Tensor
 
-from ..configs import REQUIRED
+from ..common.configs import REQUIRED
 
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedRLEnv

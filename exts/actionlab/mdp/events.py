@@ -8,7 +8,7 @@ import torch
 from isaaclab.managers import EventTermCfg
 from torch import Tensor
 
-from ..machine import constant
+from .constants import constant
 
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedRLEnv

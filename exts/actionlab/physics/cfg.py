@@ -11,8 +11,6 @@ from isaaclab_ov.physics import OvPhysxCfg
 from isaaclab_physx.physics import PhysxCfg
 from isaaclab_tasks.utils import PresetCfg, preset
 
-from ..names import BACK_ENDS
-
 
 @configclass
 class MuJoCoCpuSolverCfg(NewtonSolverCfg):
@@ -44,9 +42,29 @@ def physics_presets(*, nconmax: int = 64, njmax: int = 300, **mujoco_options: An
     cpu = MuJoCoCpuSolverCfg(max_contacts=nconmax, **mujoco_options)
     shared = ("solver", "integrator", "cone", "impratio", "iterations", "ls_iterations", "tolerance")
     warp = MJWarpSolverCfg(nconmax=nconmax, njmax=njmax, **{name: getattr(cpu, name) for name in shared})
-    choices = (NewtonCfg(solver_cfg=cpu), NewtonCfg(solver_cfg=warp), OvPhysxCfg(), PhysxCfg())
-    return preset(default=choices[torch.cuda.is_available()], **dict(zip(BACK_ENDS, choices, strict=True)))
+    choices = {
+        "mujoco_cpu": NewtonCfg(solver_cfg=cpu),
+        "newton_mjwarp": NewtonCfg(solver_cfg=warp),
+        "ovphysx": OvPhysxCfg(),
+        "isaacsim_physx": PhysxCfg(),
+    }
+    default = "newton_mjwarp" if torch.cuda.is_available() else "mujoco_cpu"
+    return preset(default=choices[default], **choices)
+
+
+def back_end_of(physics: object) -> str | None:
+    """Returns the name of the back end that a task's ``sim.physics`` chooses, if it is one of ours."""
+    solver = getattr(physics, "solver_cfg", None)
+    if isinstance(solver, MuJoCoCpuSolverCfg):
+        return "mujoco_cpu"
+    if isinstance(solver, MJWarpSolverCfg):
+        return "newton_mjwarp"
+    if isinstance(physics, OvPhysxCfg):
+        return "ovphysx"
+    if isinstance(physics, PhysxCfg):
+        return "isaacsim_physx"
+    return None
 
 
 def uses_cpu_solver(physics: object) -> bool:
-    return isinstance(getattr(physics, "solver_cfg", None), MuJoCoCpuSolverCfg)
+    return back_end_of(physics) == "mujoco_cpu"

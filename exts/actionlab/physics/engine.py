@@ -1,13 +1,14 @@
 """The compiled loop that steps many environments through MuJoCo's C engine.
 
 Each thread owns one ``mjModel`` and one ``mjData``. For each of its environments it copies in what differs between
-environments, runs the physics steps, and copies the results out. Arrays are reached through *links*: rows of
-(address of a float32 array [envs, n], address of MuJoCo's n doubles, n).
+environments, runs the physics steps, and copies the results out. Arrays are reached through their addresses, which
+travel in the records defined below.
 """
 
 import ctypes
+import functools
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -16,19 +17,11 @@ from llvmlite import binding
 from mujoco.introspect import ast_nodes, structs
 from numba import carray, config, njit, prange, set_num_threads, types
 from numba.extending import intrinsic
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from ..actions.law import MOTOR_FIELDS
+from ..actions.law import Motor
 from ..actions.scalar_law import motor_torque
 
-binding.load_library_permanently(str(next(Path(mujoco.__file__).parent.glob("*mujoco.*[0-9l]*"))))
-config.THREADING_LAYER_PRIORITY = [
-    "omp",
-    "tbb",
-    "workqueue",
-]  # torch's own threads, which would otherwise spin beside us
-_torch_threads = torch.get_num_threads()
-set_num_threads(min(_torch_threads, config.NUMBA_NUM_THREADS))
-torch.set_num_threads(_torch_threads)  # starting Numba's pool resets the count that the two share
 _P = types.int64  # pointers travel as integers
 _forward = types.ExternalFunction("mj_forwardSkip", types.void(_P, _P, types.int32, types.int32))
 _euler = types.ExternalFunction("mj_Euler", types.void(_P, _P))
@@ -37,13 +30,62 @@ _accelerations = types.ExternalFunction("mj_rnePostConstraint", types.void(_P, _
 _set_constants = types.ExternalFunction("mj_setConst", types.void(_P, _P))
 _contact_force = types.ExternalFunction("mj_contactForce", types.void(_P, _P, types.int32, _P))
 
-_FIELDS = len(MOTOR_FIELDS)
+_FIELDS = len(Motor._fields)
 
 DIVERGED = 1e6
 """A position or velocity beyond this ends an environment's stepping, and its velocities become NaN."""
 
-ADDRESSES = ("qpos", "qvel", "qfrc_applied", "ctrl", "xpos", "xmat")
-"""The arrays of ``mjData`` whose addresses follow those of the model and the data in a thread's row."""
+ARRAYS = ("qpos", "qvel", "qfrc_applied", "ctrl", "xpos", "xmat")
+
+
+def _integers(*names: str) -> np.dtype:
+    return np.dtype([(name, np.int64) for name in names])
+
+
+THREAD = _integers("model", "data", *ARRAYS)
+"""The addresses of a thread's model and data, and of some of the data's arrays."""
+
+LINK = _integers("batch", "own", "count")
+"""The addresses of a float32 array [envs, count], and of MuJoCo's ``count`` doubles for one environment."""
+
+TERM = _integers("envs", "joints", "slots", "motors", "forward", "torque")
+"""One generalized action: its size, and the addresses of its slots, motor table, feed-forward and output torques."""
+
+SLOT = _integers("qpos", "qvel", "position_ctrl", "velocity_ctrl")
+"""Where one joint lies in MuJoCo's arrays. A drive that it does not have is -1."""
+
+CONTACT = np.dtype(
+    [("geoms", np.int32, 2), ("normal", np.float32, 3), ("force", np.float32, 3), ("points", np.float32, (2, 3))]
+)
+"""The force is that on the first geom, and each point is in its own body's frame."""
+
+
+class Sizes(NamedTuple):
+    nq: int
+    nv: int
+    nu: int
+
+
+class ContactLayout(NamedTuple):
+    """Byte offsets in ``mjData`` and ``mjContact``. They are arguments, so cached code suits any MuJoCo release."""
+
+    ncon: int
+    contact: int
+    pos: int
+    frame: int
+    geom: int
+    efc_address: int
+    size: int
+
+
+@functools.cache
+def start() -> None:
+    """Lets compiled code find MuJoCo's functions, and has Numba share torch's threads, which would spin beside it."""
+    binding.load_library_permanently(str(next(Path(mujoco.__file__).parent.glob("*mujoco.*[0-9l]*"))))
+    config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
+    threads = torch.get_num_threads()
+    set_num_threads(min(threads, config.NUMBA_NUM_THREADS))
+    torch.set_num_threads(threads)  # starting Numba's pool resets the count that the two share
 
 
 def _c_type(node: Any) -> Any:
@@ -61,12 +103,15 @@ def _c_type(node: Any) -> Any:
 
 
 _Data, _Contact = (_c_type(ast_nodes.ValueType(name)) for name in ("mjData", "mjContact"))
-CONTACT_LAYOUT = (
-    *(getattr(_Data, name).offset for name in ("ncon", "contact")),
-    *(getattr(_Contact, name).offset for name in ("pos", "frame", "geom", "efc_address")),
-    ctypes.sizeof(_Contact),
+CONTACT_LAYOUT = ContactLayout(
+    ncon=_Data.ncon.offset,
+    contact=_Data.contact.offset,
+    pos=_Contact.pos.offset,
+    frame=_Contact.frame.offset,
+    geom=_Contact.geom.offset,
+    efc_address=_Contact.efc_address.offset,
+    size=ctypes.sizeof(_Contact),
 )
-"""Byte offsets, passed as an argument so that cached code stays valid for another MuJoCo release."""
 
 
 @intrinsic
@@ -88,10 +133,10 @@ def _ints(address: int, count: int) -> np.ndarray:
 
 @njit
 def _copy(links: np.ndarray, env: int, into_mujoco: bool) -> None:
-    for link in range(len(links)):
-        count = links[link, 2]
-        batch = carray(_pointer(links[link, 0] + 4 * env * count), count, np.float32)
-        own = _doubles(links[link, 1], count)
+    for link in links:
+        count = link.count
+        batch = carray(_pointer(link.batch + 4 * env * count), count, np.float32)
+        own = _doubles(link.own, count)
         if into_mujoco:
             for i in range(count):
                 own[i] = batch[i]
@@ -109,75 +154,71 @@ def _bounded(values: np.ndarray) -> bool:
 
 
 @njit
-def _drive(motors: np.ndarray, env: int, substep: int, thread: np.ndarray, sizes: tuple) -> None:
-    """Does in the solver what ``GeneralizedAction.apply_actions`` does on other back ends.
-
-    A row of ``motors`` is one action term: its numbers of environments and joints, and the addresses of its slots
-    (indices into qpos, qvel, and ctrl for the two drives), motor table, feed-forward torques and output torques.
-    """
-    qpos, qvel = _doubles(thread[2], sizes[0]), _doubles(thread[3], sizes[1])
-    applied, ctrl = _doubles(thread[4], sizes[1]), _doubles(thread[5], sizes[2])
-    for term in range(len(motors)):
-        envs, joints = motors[term, 0], motors[term, 1]
-        slots = carray(_pointer(motors[term, 2]), (joints, 4), np.int64)
-        table = carray(_pointer(motors[term, 3]), (_FIELDS, envs, joints), np.float32)
-        forward = carray(_pointer(motors[term, 4]), (substep + 1, envs, joints), np.float32)
-        torque = carray(_pointer(motors[term, 5]), (envs, joints), np.float32)
-        for j in range(joints):
-            q, qd = qpos[slots[j, 0]], qvel[slots[j, 1]]
-            torque[env, j] = motor_torque(table[:, env, j], q, qd, forward[substep, env, j], torque[env, j])
-            applied[slots[j, 1]] = torque[env, j]
-            if slots[j, 2] >= 0:
-                ctrl[slots[j, 2]] = q
-            if slots[j, 3] >= 0:
-                ctrl[slots[j, 3]] = qd
+def _drive(terms: np.ndarray, env: int, substep: int, thread: Any, sizes: Sizes) -> None:
+    """Does in the solver what ``GeneralizedAction.apply_actions`` does on other back ends."""
+    qpos, qvel = _doubles(thread.qpos, sizes.nq), _doubles(thread.qvel, sizes.nv)
+    applied, ctrl = _doubles(thread.qfrc_applied, sizes.nv), _doubles(thread.ctrl, sizes.nu)
+    for term in terms:
+        slots = carray(_pointer(term.slots), term.joints, SLOT)
+        motors = carray(_pointer(term.motors), (_FIELDS, term.envs, term.joints), np.float32)
+        forward = carray(_pointer(term.forward), (substep + 1, term.envs, term.joints), np.float32)
+        torque = carray(_pointer(term.torque), (term.envs, term.joints), np.float32)
+        for j in range(term.joints):
+            slot, motor = slots[j], Motor(*to_fixed_tuple(motors[:, env, j], _FIELDS))
+            position, velocity = qpos[slot.qpos], qvel[slot.qvel]
+            torque[env, j] = motor_torque(motor, position, velocity, forward[substep, env, j], torque[env, j])
+            applied[slot.qvel] = torque[env, j]
+            if slot.position_ctrl >= 0:
+                ctrl[slot.position_ctrl] = position
+            if slot.velocity_ctrl >= 0:
+                ctrl[slot.velocity_ctrl] = velocity
 
 
 @njit
 def _read_contacts(
-    thread: np.ndarray, layout: tuple, geom_body: np.ndarray, out: np.ndarray, wrench: np.ndarray
+    thread: Any, layout: ContactLayout, geom_body: np.ndarray, out: np.ndarray, wrench: np.ndarray
 ) -> int:
-    """Fills rows of (2 geoms, normal, force on the first geom, the point in each body's frame); returns the count."""
-    model, data = thread[0], thread[1]
-    first = carray(_pointer(data + layout[1]), 1, np.int64)[0]
+    """Fills ``out`` with the contacts that carry a force, as far as it reaches, and returns how many there are."""
+    first = carray(_pointer(thread.data + layout.contact), 1, np.int64)[0]
     count = 0
-    for index in range(_ints(data + layout[0], 1)[0]):
-        contact = first + index * layout[6]
-        if _ints(contact + layout[5], 1)[0] < 0:
+    for index in range(_ints(thread.data + layout.ncon, 1)[0]):
+        contact = first + index * layout.size
+        if _ints(contact + layout.efc_address, 1)[0] < 0:
             continue
         count += 1
         if count > len(out):
             continue
         row = out[count - 1]
-        position, frame = _doubles(contact + layout[2], 3), _doubles(contact + layout[3], 9)
-        _contact_force(model, data, index, wrench.ctypes.data)
+        position, frame = _doubles(contact + layout.pos, 3), _doubles(contact + layout.frame, 9)
+        _contact_force(thread.model, thread.data, index, wrench.ctypes.data)
         for axis in range(3):
-            row[2 + axis] = frame[axis]
-            row[5 + axis] = -(wrench[0] * frame[axis] + wrench[1] * frame[3 + axis] + wrench[2] * frame[6 + axis])
+            row.normal[axis] = frame[axis]
+            row.force[axis] = -(wrench[0] * frame[axis] + wrench[1] * frame[3 + axis] + wrench[2] * frame[6 + axis])
         for side in range(2):
-            geom = _ints(contact + layout[4], 2)[side]
-            origin, axes = _doubles(thread[6] + 24 * geom_body[geom], 3), _doubles(thread[7] + 72 * geom_body[geom], 9)
+            geom = _ints(contact + layout.geom, 2)[side]
+            body = geom_body[geom]
+            origin, axes = _doubles(thread.xpos + 8 * 3 * body, 3), _doubles(thread.xmat + 8 * 9 * body, 9)
             x, y, z = position[0] - origin[0], position[1] - origin[1], position[2] - origin[2]
-            row[side] = geom
+            row.geoms[side] = geom
             for axis in range(3):
-                row[8 + 3 * side + axis] = x * axes[axis] + y * axes[3 + axis] + z * axes[6 + axis]
+                row.points[side, axis] = x * axes[axis] + y * axes[3 + axis] + z * axes[6 + axis]
     return count
 
 
 @njit
-def _advance(thread: np.ndarray, env: int, substeps: int, sizes: tuple, euler: bool, motors: np.ndarray) -> bool:
-    qpos, qvel = _doubles(thread[2], sizes[0]), _doubles(thread[3], sizes[1])
-    applied = _doubles(thread[4], sizes[1])
+def _advance(thread: Any, env: int, substeps: int, sizes: Sizes, euler: bool, terms: np.ndarray) -> bool:
+    qpos, qvel = _doubles(thread.qpos, sizes.nq), _doubles(thread.qvel, sizes.nv)
+    applied = _doubles(thread.qfrc_applied, sizes.nv)
     for substep in range(substeps):
-        _drive(motors, env, substep, thread, sizes)
+        _drive(terms, env, substep, thread, sizes)
         if not (_bounded(qpos) and _bounded(qvel) and _bounded(applied)):
             qvel[:] = np.nan
             return False
-        _forward(thread[0], thread[1], 0, 1)
+        _forward(thread.model, thread.data, 0, 1)
         if euler:
-            _euler(thread[0], thread[1])
+            _euler(thread.model, thread.data)
         else:
-            _implicit(thread[0], thread[1])
+            _implicit(thread.model, thread.data)
     return True
 
 
@@ -187,36 +228,36 @@ def step(
     inputs: np.ndarray,
     outputs: np.ndarray,
     substeps: int,
-    sizes: tuple,
+    sizes: Sizes,
     euler: bool,
     accelerations: bool,
-    motors: np.ndarray,
-    layout: tuple,
+    terms: np.ndarray,
+    layout: ContactLayout,
     geom_body: np.ndarray,
     contacts: np.ndarray,
     contact_counts: np.ndarray,
 ) -> None:
-    """Advances every environment. ``sizes`` is (nq, nv, nu); ``contacts`` has no rows unless a sensor reads them."""
+    """Advances every environment. ``contacts`` has no rows unless a sensor reads them."""
     envs = len(contact_counts)
     for t in prange(len(threads)):
-        wrench = np.empty(6)
+        thread, wrench = threads[t], np.empty(6)
         for env in range(t * envs // len(threads), (t + 1) * envs // len(threads)):
             _copy(inputs[t], env, True)
-            whole = _advance(threads[t], env, substeps, sizes, euler, motors)
+            whole = _advance(thread, env, substeps, sizes, euler, terms)
             contact_counts[env] = 0
             if whole and contacts.shape[1]:
-                contact_counts[env] = _read_contacts(threads[t], layout, geom_body, contacts[env], wrench)
+                contact_counts[env] = _read_contacts(thread, layout, geom_body, contacts[env], wrench)
             if whole and accelerations:
-                _accelerations(threads[t, 0], threads[t, 1])
+                _accelerations(thread.model, thread.data)
             _copy(outputs[t], env, False)
 
 
 @njit(cache=True)
-def set_constants(thread: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, envs: np.ndarray) -> None:
+def set_constants(thread: Any, inputs: np.ndarray, outputs: np.ndarray, envs: np.ndarray) -> None:
     """Recomputes what MuJoCo derives from masses and armatures, for some environments."""
     for env in envs:
         _copy(inputs, env, True)
-        _set_constants(thread[0], thread[1])
+        _set_constants(thread.model, thread.data)
         _copy(outputs, env, False)
 
 
@@ -227,9 +268,9 @@ def pack_contacts(contacts: np.ndarray, counts: np.ndarray, shapes: np.ndarray, 
     total = 0
     for env in range(len(counts)):
         for row in contacts[env, : counts[env]]:
-            shape0[total], shape1[total] = shapes[env, int(row[0])], shapes[env, int(row[1])]
+            shape0[total], shape1[total] = shapes[env, row.geoms[0]], shapes[env, row.geoms[1]]
             for axis in range(3):
-                normal[total, axis], force[total, axis] = row[2 + axis], row[5 + axis]
-                point0[total, axis], point1[total, axis] = row[8 + axis], row[11 + axis]
+                normal[total, axis], force[total, axis] = row.normal[axis], row.force[axis]
+                point0[total, axis], point1[total, axis] = row.points[0, axis], row.points[1, axis]
             total += 1
     return total

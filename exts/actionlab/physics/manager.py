@@ -11,7 +11,7 @@ from isaaclab_newton.physics import NewtonManager, NewtonMJWarpManager
 from newton import Model
 from torch import Tensor
 
-from ..errors import UserError
+from ..common.errors import UserError
 from .cfg import MuJoCoCpuSolverCfg
 from .solver import SolverMuJoCoCpu
 

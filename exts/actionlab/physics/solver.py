@@ -15,7 +15,7 @@ import torch
 from newton import Contacts, Model, State
 from newton.solvers import SolverMuJoCo
 
-from ..errors import UserError
+from ..common.errors import UserError
 from . import engine
 
 _INERTIAL = (
@@ -32,11 +32,12 @@ class SolverMuJoCoCpu(SolverMuJoCo):
     """Steps all environments on a pool of threads."""
 
     def __init__(self, model: Model, max_contacts: int, **options: Any) -> None:
+        engine.start()
         self.substeps = 1
         """The physics steps that one call of ``step`` takes."""
         self._max_contacts = max_contacts
         self._models: list[mujoco.MjModel] = []
-        self._motors = np.zeros((0, 6), np.int64)
+        self._terms = np.zeros(0, engine.TERM)
         self._motor_arrays: list[np.ndarray] = []  # kept alive for as long as their addresses are in use
         self._inertial: dict[str, np.ndarray] = {}
         super().__init__(model, **options)
@@ -44,7 +45,7 @@ class SolverMuJoCoCpu(SolverMuJoCo):
             raise UserError("physics=mujoco_cpu has no rk4 integrator. Choose from: euler, implicit, implicitfast.")
         self._contact_counts = np.zeros(self.mjw_data.nworld, np.int32)
         rows = max_contacts if "force" in model.get_requested_contact_attributes() else 0
-        self._contacts = np.zeros((self.mjw_data.nworld, rows, 14), np.float32)
+        self._contacts = np.zeros((self.mjw_data.nworld, rows), engine.CONTACT)
 
     def add_motors(self, dofs: np.ndarray, table: np.ndarray, forward: np.ndarray, torque: np.ndarray) -> None:
         """Drives the first environment's Newton degrees of freedom ``dofs``, and their twins, by the torque law."""
@@ -55,9 +56,10 @@ class SolverMuJoCoCpu(SolverMuJoCo):
             joint = joints.index(dof)
             position, velocity = (drives.index(code) if code in drives else -1 for code in (dof, -(dof + 2)))
             slots.append((self.mj_model.jnt_qposadr[joint], self.mj_model.jnt_dofadr[joint], position, velocity))
-        arrays = [np.array(slots, np.int64), table, forward, torque]
+        arrays = [np.array(slots, engine.SLOT), table, forward, torque]
         self._motor_arrays += arrays
-        self._motors = np.vstack([self._motors, [*torque.shape, *(array.ctypes.data for array in arrays)]])
+        term = (*torque.shape, *(array.ctypes.data for array in arrays))
+        self._terms = np.append(self._terms, np.array([term], engine.TERM))
 
     def notify_model_changed(self, flags: Any) -> None:
         super().notify_model_changed(flags)
@@ -86,10 +88,10 @@ class SolverMuJoCoCpu(SolverMuJoCo):
             self._inputs,
             self._outputs[accelerations],
             self.substeps,
-            (model.nq, model.nv, model.nu),
+            engine.Sizes(model.nq, model.nv, model.nu),
             model.opt.integrator == mujoco.mjtIntegrator.mjINT_EULER,
             accelerations,
-            self._motors,
+            self._terms,
             engine.CONTACT_LAYOUT,
             model.geom_bodyid,
             self._contacts,
@@ -121,9 +123,10 @@ class SolverMuJoCoCpu(SolverMuJoCo):
             data.eq_active[:] = self.mjw_data.eq_active.numpy()[0]
         self._threads = np.array(
             [
-                [model._address, data._address, *(getattr(data, name).ctypes.data for name in engine.ADDRESSES)]
+                (model._address, data._address, *(getattr(data, name).ctypes.data for name in engine.ARRAYS))
                 for model, data in zip(self._models, self._datas, strict=True)
-            ]
+            ],
+            engine.THREAD,
         )
         self._parameters = {"gravity": self.mjw_model.opt.gravity.numpy().reshape(envs, -1)}
         for name in self.mjw_model.__dataclass_fields__:
@@ -150,13 +153,13 @@ class SolverMuJoCoCpu(SolverMuJoCo):
 
     @staticmethod
     def _links(batches: dict[str, np.ndarray], owners: list, names: Any) -> np.ndarray:
-        """The links of each thread, [threads, arrays, 3]."""
+        """The links of each thread, [threads, arrays]."""
         used = [name for name in names if batches[name].size]
         rows = [
             [(batches[name].ctypes.data, _array(owner, name).ctypes.data, batches[name].shape[1]) for name in used]
             for owner in owners
         ]
-        return np.array(rows, np.int64).reshape(len(owners), len(used), 3)
+        return np.array(rows, engine.LINK).reshape(len(owners), len(used))
 
 
 def _array(owner: Any, name: str) -> np.ndarray:

@@ -5,15 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from isaaclab.envs import mdp
-from torch import Tensor
 
+from ..actions.generalized import GeneralizedAction
 from ..actions.generalized_cfg import GeneralizedActionCfg
 from ..actions.hold_cfg import HoldCfg
-from ..configs import terms_of
+from ..common.configs import terms_of
 from .cfg import uses_cpu_solver
 
 if TYPE_CHECKING:
-    from isaaclab.assets import Articulation
     from isaaclab.envs import ManagerBasedEnv
 
 _CONSTANT_WITHIN_A_STEP = (
@@ -36,19 +35,25 @@ def fuse_substeps(env: ManagerBasedEnv) -> bool:
     return True
 
 
-def attach_motors(
-    env: ManagerBasedEnv, asset: Articulation, joint_ids: Tensor, table: Tensor, forward: Tensor, torque: Tensor
-) -> bool:
-    """Sees to it that the torque law is evaluated on every physics step.
-
-    Returns:
-        True if the solver evaluates it, reading ``table`` and ``forward`` and updating ``torque`` in place. Otherwise
-        the environment calls ``apply_actions`` on every physics step, even where Newton would run them all itself.
-    """
-    if fuse_substeps(env):
-        env.sim.physics_manager.add_motors(asset, joint_ids, table, forward, torque)
-        return True
+def step_singly(env: ManagerBasedEnv) -> None:
+    """Has the environment call ``apply_actions`` on every physics step, even where Newton would run them all itself."""
     if env._physics_handles_decimation:
         env.sim.physics_manager.set_decimation(1)
         env._physics_handles_decimation = False
-    return False
+
+
+class SteppedGeneralizedAction(GeneralizedAction):
+    """Sees to it that the torque law is evaluated on every physics step: by the CPU solver, or else by the term."""
+
+    def __init__(self, cfg: GeneralizedActionCfg, env: ManagerBasedEnv) -> None:
+        super().__init__(cfg, env)
+        self._in_solver = fuse_substeps(env)
+        if self._in_solver:
+            manager = env.sim.physics_manager
+            manager.add_motors(self._asset, self.joint_ids, self._motor_table, self._forward, self.torque)
+        else:
+            step_singly(env)
+
+    def apply_actions(self) -> None:
+        if not self._in_solver:
+            super().apply_actions()

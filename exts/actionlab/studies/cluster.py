@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError
-from ..start import muted_stderr
+from ..common.errors import UserError
+from ..isaac.process import muted_stderr
 
 _ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",

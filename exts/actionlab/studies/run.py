@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import shlex
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,14 @@ from filelock import FileLock, Timeout
 from isaaclab.utils import validate
 from tqdm import tqdm
 
-from ..errors import UserError, unknown
+from ..common.errors import UserError, unknown
 from ..evaluation.protocol import Protocol
-from ..files import write_together
-from ..overrides import in_space, resolve
-from ..session import quiet
-from . import cluster, results
+from ..isaac.origin import files_named, keep_file
+from ..isaac.overrides import in_space, resolve
+from ..isaac.process import quiet
+from ..policy.arguments import key_of, portable
+from ..policy.kept_files import KeptFile
+from . import cluster
 from .folder import StudyFolder
 from .spec import Point, Study
 from .trial import STAGES, run_trial
@@ -27,34 +31,40 @@ from .trial import STAGES, run_trial
 _OBJECTIVES = ("return", "penalized_return", "survival", "lin_vel_error", "ang_vel_error", "action_change")
 
 
-def run_study(study: Study, out: Path, address: str | None = None) -> None:
-    """Runs the trials that ``out`` does not have yet, and writes ``results.csv`` and ``report.html`` there."""
-    _check_with_task(study)
-    folder = StudyFolder(out, study)
+@contextlib.contextmanager
+def open_study(study: Study, out: Path, force: bool = False) -> Iterator[StudyFolder]:
+    """Checks a study against its task, and opens or begins its folder, which no other process may then use."""
+    folder = StudyFolder(out, study, _check_with_task(study), force)
     try:
         with FileLock(out / ".lock", timeout=0):
-            _run_and_report(study, folder, address)
+            yield folder
     except Timeout:
         raise UserError(f"Another study is running in {out}.") from None
 
 
-def _check_with_task(study: Study) -> None:
-    """Resolves enough points to show every value once."""
+def _check_with_task(study: Study) -> dict[str, KeptFile]:
+    """Resolves enough points to show every value once. Returns the robot files, by the argument that names each."""
     protocol = Protocol.of(study.task)
     if study.objective not in (objectives := (*_OBJECTIVES, *protocol.successes)):
         raise unknown("objective", study.objective, objectives)
     for space in study.students:
         in_space([], space)
     seen: set[tuple[str, str]] = set()
+    kept: dict[str, KeptFile] = {}
     for point in study.points():
         if new := {(key, repr(value)) for key, value in point.items()} - seen:
             seen |= new
             with quiet():
-                cfg = resolve(study.task, study.arguments(point))[0]
+                cfg, _ = resolve(study.task, study.arguments(point))
             validate(cfg.actions)
+            args = portable(study.arguments(point))
+            files = files_named(cfg, args)
+            kept |= {arg: keep_file(files[key_of(arg)]) for arg in args if key_of(arg) in files and arg not in kept}
+    return kept
 
 
-def _run_and_report(study: Study, folder: StudyFolder, address: str | None) -> None:
+def run_trials(study: Study, folder: StudyFolder, address: str | None = None) -> None:
+    """Runs the trials that the folder does not have yet."""
     if study.search:
         left, jobs = study.trials - sum(r["status"] != "failed" for r in folder.results.values()), []
     else:
@@ -62,26 +72,16 @@ def _run_and_report(study: Study, folder: StudyFolder, address: str | None) -> N
             (point, seed) for seed in study.seeds for point in study.points() if not folder.is_finished(point, seed)
         ]
         left = len(jobs)
-    try:
-        if left > 0:
-            with cluster.connect(address), tempfile.TemporaryDirectory() as scratch:
-                _tune(study, folder, jobs, left, scratch)
-    finally:
-        table = results.Table(study, folder.results)
-        write_together({folder.path / "results.csv": table.csv(), folder.path / "report.html": table.html()})
-    print(f"Wrote results.csv and report.html to {folder.path}.")
-    if (best := table.best()) is None:
-        raise UserError("No trial finished. The `error` column of results.csv says why.")
-    point, iterations = best
-    words = ["isaaclab", "train", "--task", study.task, "--max_iterations", str(iterations), *study.arguments(point)]
-    print(f"The best {study.objective} came from:\n  {shlex.join(words)}")
+    if left > 0:
+        with cluster.connect(address), tempfile.TemporaryDirectory() as scratch:
+            _tune(study, folder, jobs, left, scratch)
 
 
 def _job(study: Study, config: dict[str, Any]) -> tuple[Point, int]:
     return (dict(config), study.seeds[0]) if study.search else config["job"]
 
 
-def _trainable(config: dict[str, Any], study: Study, threads: int) -> None:
+def _trainable(config: dict[str, Any], study: Study, kept: dict[str, KeptFile], threads: int) -> None:
     import torch
     from ray import tune
 
@@ -96,7 +96,7 @@ def _trainable(config: dict[str, Any], study: Study, threads: int) -> None:
             tune.report(dict(last))
 
     try:
-        outcome = run_trial(study, *_job(study, config), report) | {"status": "done", "score": last["score"]}
+        outcome = run_trial(study, *_job(study, config), report, kept) | {"status": "done", "score": last["score"]}
     except (Exception, SystemExit) as error:
         if isinstance(error, SystemExit) and not error.code:  # how Tune stops a trial early
             raise
@@ -146,7 +146,9 @@ def _tune(study: Study, folder: StudyFolder, jobs: list[tuple[Point, int]], coun
     share = cluster.share_per_trial(count)
     settings: dict[str, Any] = search_settings(study, folder) | {"num_samples": count} if study.search else {}
     tuner = tune.Tuner(
-        tune.with_resources(tune.with_parameters(_trainable, study=study, threads=share["cpu"]), share),
+        tune.with_resources(
+            tune.with_parameters(_trainable, study=study, kept=folder.kept, threads=share["cpu"]), share
+        ),
         param_space=None if study.search else {"job": tune.grid_search(jobs)},
         tune_config=tune.TuneConfig(reuse_actors=True, trial_dirname_creator=lambda trial: trial.trial_id, **settings),
         run_config=tune.RunConfig(storage_path=scratch, verbose=0, callbacks=[Collect()]),

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..cli import DISTILLATION_STEPS
-from ..errors import UserError, is_number, require_number, unknown
-from ..files import read_yaml
-from ..registry import shipped
+from ..common.errors import UserError, is_number, require_number, unknown
+from ..common.files import read_yaml
+from ..common.names import DISTILLATION_STEPS
+from ..common.shipped import shipped
 
 MAX_TRIALS = 10_000
 VARIANT = "variant"
@@ -120,7 +120,6 @@ def _check(study: Study) -> None:
         raise UserError("`students` must be a list of action spaces.")
     if bool(study.search) == bool(study.axes):
         raise UserError("Give either a `grid` (or `variants`) or a `search`, with at least one key.")
-    study.variants = {str(name): words for name, words in study.variants.items()}
     for name, words in {"args": study.args, **study.variants}.items():
         if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
             raise UserError(f"`{name}` must be a list of arguments such as env.decimation=2.")
@@ -143,5 +142,7 @@ def _check(study: Study) -> None:
 def _check_range(key: str, space: dict[str, Any]) -> None:
     for name in space.keys() - {"low", "high", "log"}:
         raise unknown(f"key of the range for {key}:", name, ("low", "high", "log"))
+    if not isinstance(space.get("log", False), bool):
+        raise UserError(f"{key}: log must be true or false, not {space['log']!r}.")
     require_number(f"{key}: low", space.get("low"), 0 if space.get("log") else -math.inf, above=True)
     require_number(f"{key}: high", space.get("high"), space["low"], above=True)

@@ -5,58 +5,74 @@ from __future__ import annotations
 import math
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from isaaclab_rl.rsl_rl import check_rsl_rl_version, create_rsl_rl_runner, handle_deprecated_rsl_rl_cfg
 
-from ..cli import EVALUATION_SEED
-from ..env import start_run, task_env_in
+from ..common.names import EVALUATION_SEED
 from ..evaluation.evaluate import evaluate
+from ..isaac.env import build_env, task_env_in
+from ..isaac.origin import Origin, with_copies
+from ..isaac.overrides import resolve
+from ..isaac.process import quiet
+from ..isaac.runner import extend_runner, files_of_run
+from ..isaac.session import open_env
 from ..learning.setup import steps_per_iteration
 from ..learning.transfer import transfer
-from ..names import BACK_ENDS
-from ..overrides import presets_in, resolve
-from ..runs import RECORD, Run
-from ..session import open_env, quiet
+from ..policy.arguments import back_end_in, key_of, portable
+from ..policy.kept_files import KeptFile
+from ..policy.run import Run
 from .spec import Point, Study
 
 STAGES = 9
 """A trial reports its score this many times, and a search may stop it at any of them."""
 
 
-def run_trial(study: Study, point: Point, seed: int, report: Callable[[int, float], None]) -> dict[str, Any]:
-    """``report`` gets each stage's number and its score: the mean training reward per second, less switch costs."""
+def run_trial(
+    study: Study, point: Point, seed: int, report: Callable[[int, float], None], kept: Mapping[str, KeptFile]
+) -> dict[str, Any]:
+    """Trains and evaluates one point.
+
+    Args:
+        study: The study.
+        point: Its values.
+        seed: The seed of training.
+        report: Is given each stage's number and its score: the mean training reward per second, less switch costs.
+        kept: The study's robot files, by the argument that names each.
+    """
     began, args = time.monotonic(), study.arguments(point)
+    origin = Origin(study.task, portable(args))
+    origin.files = {key_of(arg): kept[arg] for arg in origin.args if arg in kept}
     with tempfile.TemporaryDirectory() as scratch, quiet():
-        folder = Path(scratch)
-        iterations, curve = _train(study, args, seed, folder, report)
-        physics = next((name for name in presets_in(args) if name in BACK_ENDS), None)
+        folder, physics = Path(scratch), back_end_in(args)
+        iterations, curve = _train(study, args, origin, seed, folder / "model.pt", report)
         run = Run.open(folder)
         metrics = evaluate(run, study.scenario, study.episodes, EVALUATION_SEED, physics).metrics
         for space in study.students:
-            student = transfer(run, space, [], folder / space, study.student_steps, plain=True)[0]
+            student = transfer(run, space, [], study.student_steps, plain=True).write(folder / space)
             result = evaluate(student, study.scenario, study.episodes, EVALUATION_SEED, physics)
             metrics[f"{space}_student_return"] = result.metrics["return"]
-        files = {name: (folder / name).read_bytes() for name in ("model.pt", RECORD)}
+        files = files_of_run(Path(), run.record, origin.files) | {Path("model.pt"): run.checkpoint.read_bytes()}
     outcome = {"metrics": metrics, "curve": curve, "iterations": iterations, "files": files}
     return outcome | {"seconds": time.monotonic() - began}
 
 
 def _train(
-    study: Study, args: list[str], seed: int, folder: Path, report: Callable[[int, float], None]
+    study: Study, args: list[str], origin: Origin, seed: int, checkpoint: Path, report: Callable[[int, float], None]
 ) -> tuple[int, list]:
-    cfg, agent_cfg = resolve(study.task, args)
+    extend_runner()
+    cfg, agent_cfg = resolve(study.task, with_copies(args, origin.files))
     cfg.seed = agent_cfg.seed = seed
     step_dt, reference_dt = cfg.decimation * cfg.sim.dt, getattr(agent_cfg.algorithm, "reference_dt", None)
     per_iteration = cfg.scene.num_envs * steps_per_iteration(agent_cfg.num_steps_per_env, reference_dt, step_dt)
     total = agent_cfg.max_iterations = math.ceil(study.steps * ((study.step_dt or step_dt) / step_dt) / per_iteration)
     curve, done = [], 0
-    with open_env(cfg, agent_cfg.clip_actions, lambda cfg: start_run(cfg, study.task, args, folder)) as env:
+    with open_env(cfg, agent_cfg.clip_actions, lambda cfg: build_env(cfg, origin)) as env:
         task, agent_cfg.device = task_env_in(env), env.device
         runner = create_rsl_rl_runner(env, handle_deprecated_rsl_rl_cfg(agent_cfg, check_rsl_rl_version()))
-        task.on_close, rewards = None, []
+        rewards = []
         task.on_step = lambda reward: rewards.append((reward - task.hold.cost if task.hold else reward).mean())
         for stage in range(1, STAGES + 1):
             if (count := math.ceil(total * stage / STAGES) - done) > 0:
@@ -64,6 +80,7 @@ def _train(
                 done += count
                 curve.append((done * per_iteration, float(sum(rewards)) / len(rewards) / env.unwrapped.step_dt))
                 rewards.clear()
-            report(stage, curve[-1][1])
-        runner.save(str(folder / "model.pt"))
+            _, score = curve[-1]
+            report(stage, score)
+        runner.save(str(checkpoint))
     return total, curve

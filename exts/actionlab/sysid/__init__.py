@@ -1,1 +1,1 @@
-"""From a two-wheeled robot's log to the figures of its model."""
+"""Reading robots' logs, for system identification."""

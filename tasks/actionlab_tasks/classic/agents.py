@@ -5,8 +5,8 @@ from typing import Any
 from isaaclab.utils import configclass
 
 from actionlab import AgentCfg, DecisionPpoCfg
-from actionlab.machine import by_device
-from actionlab.presets import when_holding
+from actionlab.isaac.machine import by_device
+from actionlab.isaac.presets import when_holding
 
 from ..common import activation, or_paper
 

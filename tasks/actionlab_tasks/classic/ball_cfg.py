@@ -17,10 +17,11 @@ from isaaclab.utils import configclass
 from torch import Tensor
 
 from actionlab import action_presets, hold_presets, physics_presets
-from actionlab.machine import by_device, constant
+from actionlab.isaac.machine import by_device
+from actionlab.isaac.presets import ActionsCfg
 from actionlab.mdp import observations
-from actionlab.mdp.observations import reading
-from actionlab.presets import ActionsCfg
+from actionlab.mdp.constants import constant
+from actionlab.mdp.declarations import reading
 from actionlab_assets.classic import BALANCER_CFG, BALL_CFG
 
 from ..common import FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds

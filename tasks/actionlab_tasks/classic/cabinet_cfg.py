@@ -11,9 +11,9 @@ from isaaclab.sim import SimulationCfg
 from isaaclab.utils import configclass
 
 from actionlab import MotorCfg, action_presets, hold_presets, physics_presets
-from actionlab.machine import by_device
+from actionlab.isaac.machine import by_device
+from actionlab.isaac.presets import ActionsCfg
 from actionlab.mdp import observations
-from actionlab.presets import ActionsCfg
 from actionlab_assets.classic import ARM, CABINET_CFG, FINGERS, FRANKA_CFG, FRANKA_SPEEDS
 
 from ..common import FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds

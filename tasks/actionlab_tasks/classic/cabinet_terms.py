@@ -8,9 +8,9 @@ import torch
 from isaaclab.utils.math import matrix_from_quat
 from torch import Tensor
 
-from actionlab.machine import constant
-from actionlab.mdp.observations import reading
-from actionlab_assets.classic_models import GRASP, HANDLE
+from actionlab.mdp.constants import constant
+from actionlab.mdp.declarations import reading
+from actionlab_assets.figures import GRASP, HANDLE
 
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedRLEnv

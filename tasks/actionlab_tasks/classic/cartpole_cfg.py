@@ -16,9 +16,9 @@ from isaaclab.utils import configclass
 from torch import Tensor
 
 from actionlab import action_presets, hold_presets, physics_presets
-from actionlab.machine import by_device
+from actionlab.isaac.machine import by_device
+from actionlab.isaac.presets import ActionsCfg
 from actionlab.mdp import observations
-from actionlab.presets import ActionsCfg
 from actionlab_assets.classic import CARTPOLE_CFG
 
 from ..common import FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds

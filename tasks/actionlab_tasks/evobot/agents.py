@@ -3,16 +3,13 @@
 from isaaclab.utils import configclass
 
 from actionlab import AgentCfg, DecisionPpoCfg
-from actionlab.machine import by_device
-from actionlab.presets import when_holding
+from actionlab.isaac.machine import by_device
+from actionlab.isaac.presets import when_holding
 
 from ..common import activation, esser_ppo, or_deploy, or_paper
 
-_WHEEL_TERMS = ("wheel_position", "wheel_velocity", "damped_velocity", "integrator", "last_action", "actions")
-LEFT_RIGHT = {"command": [1, -2], "forward_velocity": [1], "pitch_rate": [1], "yaw_rate": [-1], "pitch": [1]}
-LEFT_RIGHT |= dict.fromkeys(_WHEEL_TERMS, [2, 1])
-FRONT_BACK = {"command": [-1, -2], "forward_velocity": [-1], "pitch_rate": [-1], "yaw_rate": [-1], "pitch": [-1]}
-FRONT_BACK |= dict.fromkeys(_WHEEL_TERMS, [-1, -2])
+LEFT_RIGHT = {"plane": "left_right", "actions": [2, 1], "command": [1, -2], "arm_command": [1]}
+FRONT_BACK = {"plane": "front_back", "actions": [-1, -2], "command": [-1, -2], "arm_command": [-1]}
 
 _SETTLED = {"forward_velocity.-1": -1.0, "pitch.-1": -1.67, "pitch_rate.-1": -0.41}
 _FROM_ENCODERS = {"wheel_velocity.-1": -0.055, "wheel_velocity.-2": -0.055, "pitch.-1": -1.67, "pitch_rate.-1": -0.52}
@@ -28,7 +25,7 @@ TRACKING_ERRORS = {
 }
 
 
-def _recipe(*mirrors: dict[str, list[int]]) -> DecisionPpoCfg:
+def _recipe() -> DecisionPpoCfg:
     return DecisionPpoCfg(
         gamma=0.96,
         lam=0.85,
@@ -39,7 +36,7 @@ def _recipe(*mirrors: dict[str, list[int]]) -> DecisionPpoCfg:
         reference_dt=0.02,
         skip_surprises=True,
         input_mix=TRACKING_ERRORS,
-        mirrors=list(mirrors),
+        mirrors=[LEFT_RIGHT, FRONT_BACK],
     )
 
 
@@ -49,10 +46,7 @@ class VelocityAgentCfg(AgentCfg):
     num_steps_per_env = or_paper(when_holding(16, otherwise=12), 48)
     max_iterations = or_paper(by_device(cpu=when_holding(300, otherwise=450), cuda=1000), 500)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
-    algorithm = or_paper(
-        _recipe(LEFT_RIGHT, FRONT_BACK),
-        esser_ppo(),
-    )
+    algorithm = or_paper(_recipe(), esser_ppo())
 
     def __post_init__(self) -> None:
         self.actor.distribution_cfg.std_range = or_paper(when_holding((0.04, 1.0), otherwise=(0.08, 1.0)), (1e-6, 1e6))
@@ -62,21 +56,10 @@ class VelocityAgentCfg(AgentCfg):
             model.activation = activation()
 
 
-_ARM_TERMS = ("arm_angle", "arm_velocity", "arm_command", "arm_torque")
-_EVEN = {"gripper_height": [1], "arm_mass": [1]}
-
-
 @configclass
 class WholeBodyAgentCfg(VelocityAgentCfg):
     experiment_name = "evobot_wholebody"
     max_iterations = or_paper(by_device(cpu=900, cuda=2000), 1000)
-    algorithm = or_paper(
-        _recipe(
-            LEFT_RIGHT | _EVEN | {"lean": [1, 2]} | dict.fromkeys(_ARM_TERMS, [1]),
-            FRONT_BACK | _EVEN | {"lean": [-1, -2]} | dict.fromkeys(_ARM_TERMS, [-1]),
-        ),
-        esser_ppo(),
-    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -9,8 +9,8 @@ from isaaclab.managers import CommandTerm, CommandTermCfg, CurriculumTermCfg, Ev
 from isaaclab.utils import configclass
 from torch import Tensor
 
-from actionlab.configs import REQUIRED
-from actionlab.mdp.observations import reading
+from actionlab.common.configs import REQUIRED
+from actionlab.mdp.declarations import reading
 from actionlab.mdp.rewards import tracking_exp
 
 from .terms import pitch
@@ -69,21 +69,22 @@ class ArmCommandCfg(CommandTermCfg):
     limit: float = REQUIRED
 
 
-@reading("rad", "of the arm from hanging down, positive swinging backwards")
+@reading("rad", "of the arm from hanging down, positive swinging backwards", left_right=[1], front_back=[-1])
 def arm_angle(env: ManagerBasedRLEnv) -> Tensor:
     return env.scene["robot"].data.joint_pos.torch[:, _arm(env)]
 
 
-@reading("rad/s", "of the arm")
+@reading("rad/s", "of the arm", left_right=[1], front_back=[-1])
 def arm_velocity(env: ManagerBasedRLEnv) -> Tensor:
     return env.scene["robot"].data.joint_vel.torch[:, _arm(env)]
 
 
-@reading("N m", "of the shoulder's motor")
+@reading("N m", "of the shoulder's motor", left_right=[1], front_back=[-1])
 def arm_torque(env: ManagerBasedRLEnv) -> Tensor:
     return env.scene["robot"].actuators.applied_effort.torch[:, _arm(env)] * (env.episode_length_buf[:, None] > 0)
 
 
+@reading("kg", "of the arm with its load", left_right=[1], front_back=[1])
 def arm_mass(env: ManagerBasedRLEnv) -> Tensor:
     robot = env.scene["robot"]
     return robot.data.body_mass.torch[:, robot.body_names.index("arm_link"), None]
@@ -96,7 +97,7 @@ def _height(env: ManagerBasedRLEnv, along_arm: float) -> Tensor:
     )
 
 
-@reading("m", "of grab_center above level ground")
+@reading("m", "of grab_center above level ground", left_right=[1], front_back=[1])
 def gripper_height(env: ManagerBasedRLEnv) -> Tensor:
     return _height(env, env.cfg.robot["arms"]["grab_distance"])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import math
 import sys
 from pathlib import Path
@@ -11,8 +12,11 @@ import numpy as np
 import pandas as pd
 import torch
 
-from actionlab.overrides import resolve
-from actionlab.session import open_env, quiet
+from actionlab.common.errors import UserError
+from actionlab.common.outputs import MARK, Outputs
+from actionlab.isaac.overrides import resolve
+from actionlab.isaac.process import quiet
+from actionlab.isaac.session import open_env
 
 from . import terms
 
@@ -64,7 +68,19 @@ def simulate_log(robot_file: str | None = None, seed: int = 0) -> pd.DataFrame:
     return log
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Write a simulated log for `actionlab sysid`.")
+    parser.add_argument("log", type=Path, metavar="LOG.csv")
+    parser.add_argument("robot_file", nargs="?", metavar="ROBOT.yaml")
+    parser.add_argument("--force", action="store_true", help="replace a file that this command did not write")
+    options = parser.parse_args()
+    try:
+        outputs = Outputs({"simulated log": options.log}, options.force)
+        table = simulate_log(options.robot_file).to_csv(index=False, float_format="%.6g")
+        outputs.write({"simulated log": f"Simulated by actionlab. This is not a log of a real robot. {MARK}\n{table}"})
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+
+
 if __name__ == "__main__":
-    with Path(sys.argv[1]).open("w", encoding="utf-8", newline="") as file:
-        file.write("Simulated by actionlab. This is not a log of a real robot.\n")
-        simulate_log(next(iter(sys.argv[2:]), None)).to_csv(file, index=False, float_format="%.6g")
+    main()

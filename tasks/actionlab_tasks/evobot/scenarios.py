@@ -8,8 +8,8 @@ from actionlab.mdp.events import kicks_at
 from actionlab_assets.evobot_model import tyre_compliance
 from actionlab_assets.usd import cached_usd, rough_ground_usd
 
-from ..protocols import EVOBOT_PUSHES
 from . import wholebody_cfg
+from .protocols import PUSHES
 from .sim_to_real import SimToRealCfg
 from .velocity_cfg import EPISODE_S, PublishedRewardsCfg
 
@@ -31,7 +31,7 @@ def profile(cfg: Any) -> None:
 
 def push(cfg: Any) -> None:
     steady(cfg)
-    cfg.events.push = kicks_at(EVOBOT_PUSHES, (1.0, 0.0, 1.0))
+    cfg.events.push = kicks_at(PUSHES, (1.0, 0.0, 1.0))
 
 
 def table_a5(cfg: Any) -> None:

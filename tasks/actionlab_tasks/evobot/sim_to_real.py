@@ -13,7 +13,6 @@ from isaaclab.managers import SceneEntityCfg
 from isaaclab.utils import configclass
 from isaaclab.utils.noise import GaussianNoiseCfg, NoiseModel, NoiseModelCfg
 from isaaclab_newton.physics import NewtonCfg
-from newton import ModelFlags
 from torch import Tensor
 
 from ..common import ground_contact
@@ -48,6 +47,8 @@ class MeasuredNoiseCfg(NoiseModelCfg):
 
 def bouncy_tyres(env: ManagerBasedRLEnv, env_ids: None, restitution: tuple[float, float]) -> None:
     """MuJoCo has no restitution. This lowers each tyre's damping ratio to the one that bounces as much."""
+    from newton import ModelFlags  # it loads pxr, which must wait for the launch
+
     manager = env.sim.physics_manager
     solref = wp.to_torch(env.scene["robot"].root_view.get_attribute("mujoco.solref", manager.get_model()))
     decay = torch.empty_like(solref[..., 0]).uniform_(*restitution).clamp(min=1e-9).log()

@@ -10,7 +10,7 @@ import torch
 from isaaclab.managers import ManagerTermBase, RewardTermCfg
 from torch import Tensor
 
-from actionlab.mdp.observations import reading
+from actionlab.mdp.declarations import reading
 from actionlab.mdp.rewards import joint_change_l2, power_l2, torque_change_l2, tracking_exp
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def _wheel_indices(body_names: tuple[str, ...]) -> tuple[int, int]:
     return body_names.index("left_wheel"), body_names.index("right_wheel")
 
 
-@reading("m/s", "speed of the axle's centre along the heading")
+@reading("m/s", "speed of the axle's centre along the heading", left_right=[1], front_back=[-1])
 def forward_velocity(env: ManagerBasedRLEnv) -> Tensor:
     robot = env.scene["robot"]
     left, right = _wheel_indices(tuple(robot.body_names))
@@ -33,18 +33,18 @@ def forward_velocity(env: ManagerBasedRLEnv) -> Tensor:
     return (axle[:, 0] * heading.cos() + axle[:, 1] * heading.sin())[:, None]
 
 
-@reading("rad/s", "about the vertical, positive to the left")
+@reading("rad/s", "about the vertical, positive to the left", left_right=[-1], front_back=[-1])
 def yaw_rate(env: ManagerBasedRLEnv) -> Tensor:
     return env.scene["robot"].data.root_com_vel_w.torch[:, 5:]
 
 
-@reading("rad", "from upright, positive leaning forward")
+@reading("rad", "from upright, positive leaning forward", left_right=[1], front_back=[-1])
 def pitch(env: ManagerBasedRLEnv) -> Tensor:
     gravity = env.scene["robot"].data.projected_gravity_b.torch
     return torch.atan2(gravity[:, :1], -gravity[:, 2:])
 
 
-@reading("rad/s", "about the axle, positive tipping forward")
+@reading("rad/s", "about the axle, positive tipping forward", left_right=[1], front_back=[-1])
 def pitch_rate(env: ManagerBasedRLEnv) -> Tensor:
     return env.scene["robot"].data.root_com_ang_vel_b.torch[:, 1:2]
 
@@ -54,6 +54,7 @@ def velocity(env: ManagerBasedRLEnv) -> Tensor:
     return torch.cat([forward_velocity(env), yaw_rate(env)], dim=1)
 
 
+@reading("m, m/s", "of the centre of mass ahead of the axle", left_right=[1, 2], front_back=[-1, -2])
 def lean(env: ManagerBasedRLEnv) -> Tensor:
     """How far the centre of mass is ahead of the axle, and how fast that changes."""
     robot = env.scene["robot"]
@@ -97,7 +98,7 @@ def fell(env: ManagerBasedRLEnv) -> Tensor:
     return env.scene["robot"].data.projected_gravity_b.torch[:, 2] > -math.cos(FALL_PITCH)
 
 
-@reading("rad", "positive leaning to the right")
+@reading("rad", "positive leaning to the right", left_right=[-1], front_back=[1])
 def roll(env: ManagerBasedRLEnv) -> Tensor:
     return -env.scene["robot"].data.projected_gravity_b.torch[:, 1:2].clamp(-1, 1).asin()
 

@@ -18,18 +18,16 @@ from isaaclab.utils.noise import GaussianNoiseCfg
 from isaaclab_newton.physics import NewtonCfg
 
 from actionlab import GeneralizedActionCfg, MotorCfg, action_presets, physics_presets
-from actionlab.machine import by_device
+from actionlab.isaac.machine import by_device
+from actionlab.isaac.presets import when_holding
 from actionlab.mdp import events, observations, rewards
 from actionlab.mdp.commands import VelocityCommandCfg
-from actionlab.presets import when_holding
-from actionlab.sysid.figures import read_figures
 from actionlab_assets.evobot import EVOBOT_CFG, FIGURES, WHEELS, apply_figures
-from actionlab_assets.evobot_model import tyre_compliance
-from actionlab_assets.usd import cached_usd, ground_usd
 
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, holds, or_deploy, or_paper
-from ..protocols import EVOBOT_COST
 from . import terms
+from .protocols import DECISION_COST
+from .robot_file import read_figures
 
 EPISODE_S = 10.0
 TRAINING_PUSH = (0.5, 0.0, 0.5)
@@ -71,7 +69,7 @@ class ActionsCfg:
     joints = wheel_actions(
         motor=MotorCfg(delay=or_deploy((0.0, 0.0), (0.0, 0.01))), randomize=or_deploy({}, {"c.": (0.8, 1.2)})
     )
-    hold = holds(EVOBOT_COST, terms.calm)
+    hold = holds(DECISION_COST, terms.calm)
 
 
 @configclass
@@ -180,6 +178,9 @@ class VelocityEnvCfg(TaskCfg):
             self.robot, self.robot_file = read_figures(Path(self.robot_file).expanduser(), FIGURES), None
         apply_figures(self.scene.robot, self.robot)
         if not isinstance(self.sim.physics, NewtonCfg) and self.scene.ground == SceneCfg().ground:
+            from actionlab_assets.evobot_model import tyre_compliance  # these load pxr, which must wait for the launch
+            from actionlab_assets.usd import cached_usd, ground_usd
+
             # Randomising a PhysX material drops its compliant damping, so the floor carries the tyres' too.
             self.scene.ground.spawn.usd_path = cached_usd("ground", ground_usd(**tyre_compliance(self.robot)))
         figures, motor = self.robot["motor"], self.actions.joints.motor

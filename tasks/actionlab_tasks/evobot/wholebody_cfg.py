@@ -13,7 +13,7 @@ from isaaclab.managers import RewardTermCfg as Reward
 from isaaclab.managers import TerminationTermCfg as Termination
 from isaaclab.utils import configclass
 
-from actionlab.configs import terms_of
+from actionlab.common.configs import terms_of
 from actionlab.mdp import events, rewards
 
 from ..common import or_paper

@@ -5,22 +5,18 @@ from typing import Any
 from isaaclab.utils import configclass
 
 from actionlab import AgentCfg, DecisionPpoCfg
-from actionlab.machine import by_device, has_bfloat16
-from actionlab.presets import when_holding
+from actionlab.isaac.machine import by_device, has_bfloat16
+from actionlab.isaac.presets import when_holding
 
 from ..common import activation, esser_ppo, or_paper
 from .terms import IMU
 
 _JOINTS = [-4, 5, 6, -1, 2, 3, -10, 11, 12, -7, 8, 9]
 MIRROR = {
-    "linear_velocity": [1, -2, 3],
-    "angular_velocity": [-1, 2, -3],
-    "gravity": [1, -2, 3],
+    "plane": "left_right",
+    "actions": _JOINTS,
     "command": [1, -2, -3],
     "clock": [-1, -2],
-    "height": [1],
-    **dict.fromkeys(("foot_heights", "foot_contacts"), [2, 1, 4, 3]),
-    **dict.fromkeys(("joint_position", "joint_velocity", "last_action", "integrator", "actions"), _JOINTS),
 }
 
 # The IMU lies off the plane of symmetry, so its velocity is carried to that plane before it is mirrored.

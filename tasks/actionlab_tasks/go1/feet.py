@@ -8,7 +8,8 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor
 
-from actionlab_assets.go1_model import FIGURES, LEGS
+from actionlab_assets.figures import GO1 as FIGURES
+from actionlab_assets.figures import LEGS
 
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedRLEnv

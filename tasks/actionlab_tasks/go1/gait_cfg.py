@@ -15,16 +15,16 @@ from isaaclab.utils import configclass
 from isaaclab.utils.noise import GaussianNoiseCfg
 
 from actionlab import hold_presets
-from actionlab.machine import by_device
+from actionlab.isaac.machine import by_device
 from actionlab.mdp import observations
 from actionlab.mdp.commands import VelocityCommandCfg
 from actionlab.mdp.rewards import fall, joint_change_l2, power_l2, torque_change_l2, tracking_exp, tracking_sharp
 from actionlab_assets.go1 import GO1_CFG
 
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, or_deploy, or_paper
-from ..protocols import GO1_COST
 from . import rewards, shared, terms
 from .feet import reset_feet
+from .protocols import DECISION_COST
 
 EPISODE_S = 20.0
 TROT = {"frequency": 3.0}
@@ -47,7 +47,7 @@ class SceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     joints = shared.leg_actions(kp=20.0)
-    hold = hold_presets(GO1_COST)
+    hold = hold_presets(DECISION_COST)
 
 
 @configclass

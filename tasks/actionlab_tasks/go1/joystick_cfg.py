@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from isaaclab.envs import mdp
 from isaaclab.managers import EventTermCfg as Event
@@ -16,16 +16,16 @@ from isaaclab.utils.noise import UniformNoiseCfg
 from isaaclab_tasks.utils import preset
 
 from actionlab import hold_presets
-from actionlab.machine import by_device
+from actionlab.isaac.machine import by_device
+from actionlab.isaac.presets import when_holding
 from actionlab.mdp import observations
 from actionlab.mdp.rewards import fall, tracking_exp, tracking_sharp
-from actionlab.presets import when_holding
 from actionlab_assets.go1 import GO1_CFG
 
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, holds, or_deploy, or_paper
-from ..protocols import GO1_COST
 from . import rewards, shared, terms
 from .feet import reset_feet
+from .protocols import DECISION_COST
 
 EPISODE_S = 20.0
 MEAN_WAIT_S = 5.0
@@ -50,7 +50,7 @@ class SceneCfg(FlatSceneCfg):
 class ActionsCfg:
     joints = shared.leg_actions(kp=35.0)
     # Without a speed sensor, free decisions taught a policy to stand still.
-    hold = or_deploy(holds(GO1_COST, terms.calm), hold_presets(GO1_COST))
+    hold = or_deploy(holds(DECISION_COST, terms.calm), hold_presets(DECISION_COST))
 
 
 @configclass
@@ -186,6 +186,8 @@ class TerminationsCfg:
 
 @configclass
 class JoystickEnvCfg(TaskCfg):
+    recorded_fields: ClassVar[tuple[str, ...]] = ("stride_hz",)
+
     stride_hz: float = STRIDE_HZ
     """Of the recipe's clock and trot. Holds work best where they divide half a stride."""
 

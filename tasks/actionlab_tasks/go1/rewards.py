@@ -9,9 +9,10 @@ import torch
 from isaaclab.managers import ManagerTermBase, RewardTermCfg
 from torch import Tensor
 
-from actionlab.machine import constant
+from actionlab.mdp.constants import constant
 from actionlab.mdp.observations import phase
-from actionlab_assets.go1_model import FIGURES, LEGS, PARTS
+from actionlab_assets.figures import GO1 as FIGURES
+from actionlab_assets.figures import LEGS, PARTS
 
 from .feet import RADIUS, feet_of
 from .terms import imu_velocity, motor_torque

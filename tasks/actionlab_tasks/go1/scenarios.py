@@ -10,8 +10,8 @@ from torch import Tensor
 from actionlab.mdp.commands import Profile, steps_profile
 from actionlab.mdp.events import kicks_at
 
-from ..protocols import GO1_PUSHES
 from . import gait_cfg, joystick_cfg
+from .protocols import PUSHES
 
 
 def _gentle_curve(time: Tensor) -> Tensor:
@@ -46,4 +46,4 @@ joystick = _following(None)
 gentle_curve = _following(_gentle_curve)
 velocity_changes = _following(steps_profile(*_SPEEDS))
 run_then_turn = _following(steps_profile((0, (1.5, 0, 0)), (3.5, (0, 0, 1.2)), (10, (0, 0, 0))))
-push = _following(steps_profile((0, (0, 0, 0))), kicks_at(GO1_PUSHES, (0.0, 1.0, 0.0)))
+push = _following(steps_profile((0, (0, 0, 0))), kicks_at(PUSHES, (0.0, 1.0, 0.0)))

@@ -11,11 +11,11 @@ from isaaclab.utils import configclass
 from isaaclab.utils.math import quat_apply, quat_apply_inverse
 from torch import Tensor
 
-from actionlab.machine import constant
 from actionlab.mdp.commands import VelocityCommand, VelocityCommandCfg
-from actionlab.mdp.observations import reading
+from actionlab.mdp.constants import constant
+from actionlab.mdp.declarations import reading
 from actionlab.mdp.rewards import velocity_errors
-from actionlab_assets.go1_model import FIGURES
+from actionlab_assets.figures import GO1 as FIGURES
 
 from .feet import feet_of
 
@@ -24,9 +24,10 @@ if TYPE_CHECKING:
 
 IMU = tuple(FIGURES["imu"])
 EnvIds = Tensor | slice
+_OTHER_FOOT = [2, 1, 4, 3]
 
 
-@reading("m/s", "velocity of the IMU, in the trunk's frame")
+@reading("m/s", "velocity of the IMU, in the trunk's frame", left_right=[1, -2, 3])
 def imu_velocity(env: ManagerBasedRLEnv) -> Tensor:
     data = env.scene["robot"].data
     spin = data.root_com_ang_vel_b.torch
@@ -72,10 +73,12 @@ def motor_torque(env: ManagerBasedRLEnv) -> Tensor:
     return term.torque + 0.5 * term.qd
 
 
+@reading("1", "whether each foot touches the floor", left_right=_OTHER_FOOT)
 def foot_contacts(env: ManagerBasedRLEnv, previous: bool = False) -> Tensor:
     return (feet_of(env).previous_contact if previous else feet_of(env).contact).float()
 
 
+@reading("m", "of each foot's centre above the floor", left_right=_OTHER_FOOT)
 def foot_heights(env: ManagerBasedRLEnv) -> Tensor:
     return feet_of(env).position[2]
 

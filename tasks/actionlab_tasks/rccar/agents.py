@@ -3,20 +3,12 @@
 from isaaclab.utils import configclass
 
 from actionlab import AgentCfg, DecisionPpoCfg
-from actionlab.machine import by_device
-from actionlab.presets import when_holding
+from actionlab.isaac.machine import by_device
+from actionlab.isaac.presets import when_holding
 
 from ..common import or_paper
 
-MIRROR = {
-    "position": [1, -2],
-    "heading": [-1, 2],
-    "velocity": [1, -2, -3],
-    "last_actions": [-1, 2],
-    "in_car_frame": [1, -2, 3, -4],
-    "parameters": [*range(1, 17), -17],
-    "actions": [-1, 2],
-}
+MIRROR = {"plane": "left_right", "actions": [-1, 2]}
 _PAPER = DecisionPpoCfg(
     gamma=0.9,
     clip_param=0.3,

@@ -19,9 +19,9 @@ from actionlab.physics.none import NoPhysicsCfg
 from actionlab_assets import DATA
 
 from ..common import FlatSceneCfg, TaskCfg, holds, or_paper, per_step, steps_to_seconds
-from ..protocols import CAR_COST
 from . import terms
 from .dynamics import DT
+from .protocols import DECISION_COST
 
 EPISODE_S = steps_to_seconds(200, DT)
 
@@ -35,7 +35,7 @@ class VisibleSceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     car = terms.CarCfg()
-    hold = holds(CAR_COST, large_change_cost)
+    hold = holds(DECISION_COST, large_change_cost)
 
 
 @configclass

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import torch
 from isaaclab.managers import ActionTermCfg
@@ -11,8 +11,8 @@ from isaaclab.utils import configclass
 from torch import Tensor
 
 from actionlab.actions.assetless import AssetlessAction
-from actionlab.errors import UserError, require_range
-from actionlab.mdp.observations import reading
+from actionlab.common.errors import UserError, require_range
+from actionlab.mdp.declarations import reading
 
 from . import dynamics
 
@@ -87,6 +87,9 @@ class CarCfg(ActionTermCfg):
     asset_name: str = ""
     action_limit: float = 1.0
 
+    conditions: ClassVar[tuple[str, ...]] = ("randomize", "start_x", "start_y", "start_heading")
+    """The fields that are conditions of training. All others are part of a policy's spec."""
+
     delay: int = 3
     """Control steps from an action to its effect."""
     randomize: bool = True
@@ -106,28 +109,31 @@ def _car(env: ManagerBasedRLEnv) -> Car:
     return env.action_manager.get_term("car")
 
 
-@reading("m", "x and y of the car in the goal's frame")
+@reading("m", "x and y of the car in the goal's frame", left_right=[1, -2])
 def position(env: ManagerBasedRLEnv) -> Tensor:
     return _car(env).state[:, :2]
 
 
-@reading("1", "sine and cosine of the heading in the goal's frame")
+@reading("1", "sine and cosine of the heading in the goal's frame", left_right=[-1, 2])
 def heading(env: ManagerBasedRLEnv) -> Tensor:
     angle = _car(env).state[:, 2]
     return torch.stack([angle.sin(), angle.cos()], dim=1)
 
 
-@reading("m/s, m/s, rad/s", "velocity along the goal's x and y, and yaw rate")
+@reading("m/s, m/s, rad/s", "velocity along the goal's x and y, and yaw rate", left_right=[1, -2, -3])
 def velocity(env: ManagerBasedRLEnv) -> Tensor:
     return _car(env).state[:, 3:]
 
 
-@reading("m, m, m/s, m/s", "the position and the velocity above, turned into the car's frame")
+@reading(
+    "m, m, m/s, m/s", "the position and the velocity above, turned into the car's frame", left_right=[1, -2, 3, -4]
+)
 def in_car_frame(env: ManagerBasedRLEnv) -> Tensor:
     p_x, p_y, angle, v_x, v_y, _ = _car(env).state.T
     return torch.stack([*dynamics.rotate(p_x, p_y, -angle), *dynamics.rotate(v_x, v_y, -angle)], dim=1)
 
 
+@reading("SI", "the car's parameters, of which the last is its steering offset", left_right=[*range(1, 17), -17])
 def parameters(env: ManagerBasedRLEnv) -> Tensor:
     return _car(env).params
 

@@ -1,0 +1,116 @@
+"""The ``actionlab`` command. Nothing heavy is imported until the arguments have been read."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...common.errors import UserError
+from ...common.names import BACK_ENDS, DISTILLATION_STEPS, EPISODES, EVALUATION_SEED, SPACES
+from ...isaac import launching
+from ..api import LARGEST_SEED, MOST_EPISODES, MOST_STEPS
+from . import commands
+
+POLICY = "a run folder, a checkpoint, or the name of a shipped policy"
+
+
+def _whole(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from {least} to {most}")
+        return int(text)
+
+    return number
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="actionlab", description="Evaluate, show, export and study robot policies.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, function: Callable, writes: bool = True) -> argparse.ArgumentParser:
+        subparser = subparsers.add_parser(name, help=function.__doc__, description=function.__doc__)
+        subparser.set_defaults(function=function)
+        if writes:
+            subparser.add_argument("--force", action="store_true", help="replace files that this command did not write")
+        return subparser
+
+    add = command("eval", commands.evaluate).add_argument
+    add("policies", nargs="+", metavar="POLICY", help=POLICY)
+    add("--scenario", action="append", dest="scenarios", metavar="NAME", help="may be repeated (default: all)")
+    add(
+        "--episodes",
+        type=_whole(1, MOST_EPISODES),
+        default=EPISODES,
+        metavar="N",
+        help="per scenario (default: %(default)s)",
+    )
+    add("--seed", type=_whole(0, LARGEST_SEED), default=EVALUATION_SEED, metavar="S")
+    add("--physics", choices=BACK_ENDS, metavar="NAME", help="the back end (default: this machine's)")
+    add("--json", type=Path, metavar="FILE")
+    add("--report", type=Path, metavar="FILE", help="write one HTML page that compares the policies")
+
+    add = command("demo", commands.demo, writes=False).add_argument
+    add("policy", nargs="?", metavar="POLICY", help=f"{POLICY} (default: the first of those)")
+    add("--port", type=_whole(1, 65535), default=8080, help="on 127.0.0.1 (default: 8080)")
+
+    add = command("export", commands.export).add_argument
+    add("policy", metavar="POLICY", help=POLICY)
+    add("--out", type=Path, required=True, metavar="DIR")
+    add("--physics", choices=BACK_ENDS, metavar="NAME", help="the back end to check on (default: the one that trained)")
+
+    add = command("study", commands.study).add_argument
+    add("name", metavar="NAME_OR_YAML", help="a study file, or the name of a shipped one")
+    add("--out", type=Path, required=True, metavar="DIR", help="give the same folder again to resume")
+    add("--quick", action="store_true", help="use the file's `quick` size")
+    add("--address", help="a Ray cluster to join (default: start one on this machine's loopback)")
+
+    add = command("explore", commands.explore).add_argument
+    add("--task", required=True, metavar="ID")
+    add("--report", type=Path, required=True, metavar="FILE")
+    add("--space", action="append", dest="spaces", choices=SPACES, metavar="NAME", help="may be repeated")
+    add("overrides", nargs="*", metavar="OVERRIDE", help="presets and overrides, as for training")
+
+    add = command("transfer", commands.transfer).add_argument
+    add("policy", metavar="POLICY", help=POLICY)
+    add("--to", choices=SPACES, metavar="SPACE", help="a preset (default: the policy's own)")
+    add("--out", type=Path, required=True, metavar="DIR")
+    add("--plain", action="store_true", help="distil a new network that gives the new actions itself")
+    add(
+        "--steps",
+        type=_whole(1, MOST_STEPS),
+        default=DISTILLATION_STEPS,
+        metavar="N",
+        help="control steps to distil for",
+    )
+    add("overrides", nargs="*", metavar="OVERRIDE", help="other gains, such as env.actions.joints.c1=-20")
+
+    add = command("sysid", commands.sysid).add_argument
+    add("log", type=Path, metavar="LOG.csv")
+    add("--out", type=Path, required=True, metavar="DIR")
+    add("--robot", type=Path, metavar="FILE", help="your robot's masses and sizes (default: the shipped model's)")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _parser()
+    known, rest = parser.parse_known_args(argv)
+    arguments = vars(known)
+    if rest and ("overrides" not in arguments or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    arguments.get("overrides", []).extend(rest)  # argparse takes a list of positional arguments only in one piece
+    exit_code = _run(arguments.pop("function"), arguments)
+    sys.stdout.flush()
+    launching.close(exit_code)  # last of all, because closing Isaac Sim ends the process
+    return exit_code
+
+
+def _run(function: Callable, arguments: dict[str, Any]) -> int:
+    try:
+        function(**arguments)
+    except UserError as error:
+        print(f"actionlab: {error}", file=sys.stderr, flush=True)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,47 @@
+"""Results as a table and as JSON."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING
+
+from prettytable import PrettyTable
+
+from ..common.outputs import MARK
+
+if TYPE_CHECKING:
+    from ..evaluation.evaluate import Result
+    from ..evaluation.metrics import Estimate
+
+
+def show(value: Estimate | None) -> str:
+    if value is None:
+        return ""
+    digits = 4 if abs(value["mean"]) < 2 else 2
+    return f"{value['mean']:.{digits}f} ± {value['stderr']:.{digits}f}"
+
+
+def metric_names(results: list[Result]) -> list[str]:
+    return list(dict.fromkeys(name for result in results for name in result.metrics))
+
+
+def as_text(results: list[Result]) -> str:
+    """A table for each policy, with a column for each scenario."""
+    tables = []
+    for policy in dict.fromkeys(result.policy for result in results):
+        own = [result for result in results if result.policy == policy]
+        table = PrettyTable(["metric", *(result.scenario for result in own)], align="r")
+        table.add_rows([[name, *(show(result.metrics.get(name)) for result in own)] for name in metric_names(own)])
+        if len(own[0].holds) > 1:
+            for steps in own[0].holds:
+                table.add_row([f"holds of {steps}", *(f"{result.holds[steps]:.1%}" for result in own)])
+        if any(result.divergences for result in own):
+            table.add_row(["divergences", *(result.divergences for result in own)])
+        tables.append(f"{policy}\n{table}")
+    return "\n\n".join(tables)
+
+
+def as_json(results: list[Result]) -> str:
+    fields = ("policy", "scenario", "metrics", "holds", "divergences")
+    rows = [{name: getattr(result, name) for name in fields} for result in results]
+    return json.dumps({"written_by": MARK, "results": rows}, indent=2) + "\n"

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, names, and reading and writing files. It loads nothing heavy."""

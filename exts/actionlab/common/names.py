@@ -1,0 +1,20 @@
+"""The names of the shared presets and the commands' defaults, for code that must not load the simulator."""
+
+BACK_ENDS = ("mujoco_cpu", "newton_mjwarp", "ovphysx", "isaacsim_physx")
+SPACES = (
+    "position",
+    "velocity",
+    "torque",
+    "delta_position_ms",
+    "delta_position_os",
+    "delta_velocity_ms",
+    "delta_velocity_os",
+)
+HOLDS = {"tarc3": 3, "tarc4": 4, "tarc5": 5, "tarc10": 10}
+
+AGENT = "rsl_rl_cfg_entry_point"
+"""The registration argument that names a task's usual agent."""
+
+EVALUATION_SEED = 1_000_003
+EPISODES = 256
+DISTILLATION_STEPS = 800_000

@@ -1,0 +1,110 @@
+"""Reads a task's side of the policy spec off the running task, before any event has changed the nominal robot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import torch
+from isaaclab.envs import mdp
+
+from ..actions.actuators import Actuators
+from ..actions.generalized import GeneralizedAction
+from ..actions.hold import Hold
+from ..common.errors import UserError
+from ..policy.spec import Action, HoldRange, Input, Joint, Law, Robot
+from .inputs import running_inputs
+
+if TYPE_CHECKING:
+    from isaaclab.envs import ManagerBasedRLEnv
+
+
+@dataclass
+class Description:
+    groups: dict[str, list[Input]]
+    actions: list[Action]
+    hold: HoldRange
+    robots: dict[str, Robot]
+
+    def inputs(self, groups: list[str]) -> list[Input]:
+        """Returns the terms of some observation groups, laid end to end."""
+        return [term for group in groups for term in self.groups[group]]
+
+
+def describe(env: ManagerBasedRLEnv) -> Description:
+    manager = env.action_manager
+    actions, hold, column = [], HoldRange(), 0
+    for name in manager.active_terms:
+        term = manager.get_term(name)
+        if not isinstance(term, Hold):
+            actions.append(_action(env, name, term))
+        elif term.active:
+            hold = HoldRange(term.cfg.min_steps, term.cfg.max_steps, column if term.action_dim else None)
+        column += term.action_dim
+    return Description(
+        groups={group: running_inputs(env, group, actions) for group in env.observation_manager.active_terms},
+        actions=[action for action in actions if action.width],
+        hold=hold,
+        robots={
+            name: Robot(list(robot.joint_names), list(robot.body_names))
+            for name, robot in env.scene.articulations.items()
+        },
+    )
+
+
+def _action(env: ManagerBasedRLEnv, name: str, term: Any) -> Action:
+    limit = getattr(term.cfg, "action_limit", None)
+    kind = type(term.cfg).__name__.removesuffix("Cfg")
+    action = Action(name, kind, term.action_dim, limit, term.cfg.asset_name, joint_names=[], joints=[])
+    if isinstance(term, GeneralizedAction):
+        action.joint_names, action.joints = list(term.joint_names), _generalized_joints(term)
+    elif len(getattr(term, "_joint_names", ())) == term.action_dim:
+        action.joint_names = list(getattr(term, "_joint_names", ()))
+    if type(term) in (mdp.JointPositionAction, mdp.JointVelocityAction, mdp.JointEffortAction):
+        try:
+            action.joints = _stock_joints(term, Actuators.of(env.scene[action.asset], action.joint_names))
+        except UserError as error:  # such a task trains and plays, and only an export needs the law
+            action.why_no_law = str(error)
+    return action
+
+
+def _generalized_joints(term: GeneralizedAction) -> list[Joint]:
+    return [
+        Joint(
+            name=name,
+            law=Law(*term.nominal[:, index].tolist()),
+            source=Law(*term.source[:, index].tolist()),
+            default=float(term.default_position[0, index]),
+            h_limit=float(term.h_limit[index]),
+            strength=float(term.cfg.motor.strength),
+            held=term.cfg.update == "control",
+            **_limits(term.limits, index),
+        )
+        for index, name in enumerate(term.joint_names)
+    ]
+
+
+def _stock_joints(term: Any, actuators: Actuators) -> list[Joint]:
+    """Isaac Lab's joint actions are points of the generalized action's space."""
+    zero = torch.zeros_like(actuators.damping)[None]
+    scales, offsets = (zero + term._scale)[0].tolist(), (zero + term._offset)[0].tolist()
+    is_position = isinstance(term, mdp.JointPositionAction)
+    if term.cfg.clip is not None or (any(offsets) and not is_position):
+        raise UserError(f"Export cannot follow the clip or the offset of {type(term).__name__}.")
+    joints = []
+    for index, name in enumerate(term._joint_names):
+        kp, kd = float(actuators.stiffness[index]), float(actuators.damping[index])
+        if is_position:
+            gain = kp
+        elif isinstance(term, mdp.JointVelocityAction):
+            gain = kd
+        else:
+            gain = 1.0
+        law = Law(c1=-kp, c2=-kd, c3=gain * scales[index], c4=0.0)
+        limits = _limits(actuators, index)
+        joints.append(Joint(name, law, law, default=offsets[index], h_limit=1.0, strength=1.0, held=False, **limits))
+    return joints
+
+
+def _limits(actuators: Actuators, index: int) -> dict[str, float]:
+    return {name: float(getattr(actuators, name)[index]) for name in ("effort", "stall", "speed")}

@@ -1,0 +1,7 @@
+"""How the car is evaluated."""
+
+from ..protocols import protocol
+
+DECISION_COST = 0.1
+
+PARK = protocol(__package__, ["park", "randomized"], "published_reward", DECISION_COST)
