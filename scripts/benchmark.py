@@ -4,7 +4,7 @@ import argparse
 
 from benchmarks import commands, deployment, stepping
 
-import actionlab  # noqa: F401  (sets OpenMP up before torch loads)
+from actionlab.isaac.process import prepare_process
 
 PARTS = (
     *(stepping.step, stepping.solver, stepping.terms),
@@ -27,6 +27,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     if set(options.names) - set(named):
         parser.error(f"choose from {', '.join(named)}")
+    prepare_process()
     for name in options.names or named:
         print(f"\n{named[name].__doc__}\n")
         named[name](options)

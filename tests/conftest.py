@@ -42,7 +42,7 @@ def command(tmp_path_factory):
     info = site / "my_robot-0.1.0.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: my-robot\nVersion: 0.1.0\n")
-    (info / "entry_points.txt").write_text("[isaaclab.tasks]\nmy_robot = my_robot\nstock = stock_task\n")
+    (info / "entry_points.txt").write_text("[isaaclab.tasks]\nmy_robot = my_robot\nstock = stock_names\n")
     paths = os.pathsep.join(map(str, (site, EXAMPLE, ROOT / "tests")))
 
     def run(folder, program, *words, fails=False, wait=True):

@@ -6,6 +6,7 @@ from isaaclab_rl.rsl_rl import RslRlMLPModelCfg, RslRlOnPolicyRunnerCfg, RslRlPp
 from my_robot.task import LiftEnvCfg
 
 import actionlab
+import stock_names  # noqa: F401
 
 
 @configclass
@@ -59,7 +60,3 @@ def held_agent_cfg():
     cfg = StockAgentCfg()
     cfg.algorithm.class_name = "actionlab.learning.ppo:DecisionPPO"
     return cfg
-
-
-actionlab.register("Stock-Lift", "stock_task:StockEnvCfg", "stock_task:StockAgentCfg")
-actionlab.register("Stock-Lift-Hold", "stock_task:held_env_cfg", "stock_task:held_agent_cfg")

@@ -4,16 +4,26 @@ PyTorch's fake tensors have no values, so they cannot step a simulator or pick r
 on the CPU, and the device that it would be on is noted beside its storage. `cpu:0` stands for the accelerator.
 """
 
+import contextlib
 import sys
 from unittest import mock
 
 import torch
+from tensordict import TensorDict
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakIdKeyDictionary
 
 ACCELERATOR = "cpu:0"
-_CROSSING = {"copy_", "_has_compatible_shallow_copy_type", "type_as", "expand_as", "view_as", "__set__"}
+_CROSSING = {
+    "copy_",
+    "_foreach_copy_",
+    "_has_compatible_shallow_copy_type",
+    "type_as",
+    "expand_as",
+    "view_as",
+    "__set__",
+}
 
 
 def _caller():
@@ -43,12 +53,16 @@ class TwoDevices(TorchFunctionMode):
                     self._places[leaf.untyped_storage()] = False
             return content
 
-        self._loading = mock.patch.object(torch, "load", load_onto_the_host)
-        self._loading.start()
+        def move(tensors, device):  # tensordict's own takes a short cut from one CPU to another
+            return tensors.apply(lambda tensor: tensor.to(device))
+
+        self._patches = contextlib.ExitStack()
+        self._patches.enter_context(mock.patch.object(torch, "load", load_onto_the_host))
+        self._patches.enter_context(mock.patch.object(TensorDict, "to", move))
         return super().__enter__()
 
     def __exit__(self, *error):
-        self._loading.stop()
+        self._patches.close()
         return super().__exit__(*error)
 
     def on_accelerator(self, tensor):
@@ -86,7 +100,10 @@ class TwoDevices(TorchFunctionMode):
             return self.on_accelerator(tensor)
         if getter.__self__ is torch.Tensor.device and self.on_accelerator(tensor) != self._default:
             return torch.device(ACCELERATOR if self.on_accelerator(tensor) else "cpu:1")
-        return getter(tensor)
+        value = getter(tensor)
+        if getter.__self__ is torch.Tensor.grad and value is not None:
+            self._places[value.untyped_storage()] = self.on_accelerator(tensor)
+        return value
 
     def _place_of(self, device):
         return {ACCELERATOR: True, "cpu:1": False}.get(str(device), self._default)

@@ -15,12 +15,11 @@ def controller(options: argparse.Namespace) -> None:
     import numpy as np
     import onnxruntime
 
+    from actionlab import export
     from actionlab.deploy.compiled import CompiledController
-    from actionlab.deploy.export import export
-    from actionlab.policy.run import Run
 
     def measure(policy: str, folder: Path) -> list[str]:
-        export(Run.open(policy), folder)
+        export(policy, folder)
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = 1
         session = onnxruntime.InferenceSession(folder / "policy.onnx", settings)
@@ -30,7 +29,7 @@ def controller(options: argparse.Namespace) -> None:
         addresses = [ctypes.c_void_p(array.ctypes.data) for array in (compiled.state, flat)]
         in_c = compiled.library["controller_step"]
         binding = session.io_binding()
-        for name, value in (feed | {"state": np.zeros(session.get_inputs()[-1].shape)}).items():
+        for name, value in (feed | {"state": np.zeros(session.get_inputs()[-1].shape, np.float32)}).items():
             binding.bind_cpu_input(name, value)
         binding.bind_output("action")
         calls = (lambda: in_c(*addresses), lambda: session.run_with_iobinding(binding))
@@ -44,10 +43,10 @@ def sysid(options: argparse.Namespace) -> None:
     """The worst error over robots with random motors."""
     import numpy as np
     import yaml
-    from actionlab.sysid.identify import identify
 
     from actionlab_assets.evobot import FIGURES
     from actionlab_tasks.evobot.drive_log import simulate_log
+    from actionlab_tasks.evobot.sysid.identify import identify
 
     ranges = {"torque_limit": (20, 30), "speed_limit": (60, 95), "torque_constant": (0.85, 1.2)}
     ranges |= {"response_time": (0.004, 0.012), "friction": (0.3, 0.8)}

@@ -30,8 +30,8 @@ def _running(task: str, envs: int, physics: str | None) -> Iterator[tuple[Any, C
     from actionlab.policy.run import Run
 
     if policy := POLICIES[task]:
-        with open_policy(Run.open(policy), envs, physics=physics) as opened:
-            yield opened
+        with open_policy(Run.open(policy), envs, physics=physics) as session:
+            yield session.env, session.policy
         return
     cfg = resolve(f"ActionLab-{task}", [f"physics={physics}"])[0]
     cfg.scene.num_envs, cfg.seed = envs, 0

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 import tomllib
 from importlib import metadata
 
@@ -66,3 +67,26 @@ def test_the_window_starts_training(tmp_path):
     with pytest.raises(UserError, match="no checkpoint"):
         launcher.command("play", CAR, checkpoint="; rm x")
     assert runner.stop() == "Nothing is running."
+
+
+@pytest.mark.smoke
+def test_the_windows_stop_button_saves_the_run(tmp_path):
+    runner = launcher.Launcher(tmp_path)
+    runner.start(
+        [*launcher.command("train", CAR), "--num_envs=16", "--max_iterations=9999", "agent.save_interval=9999"]
+    )
+    while "Learning iteration 3/" not in runner.log.read_text() and runner.process.poll() is None:
+        time.sleep(0.1)
+    runner.stop()
+    assert runner.process.wait(timeout=100) == 0, runner.log.read_text()
+    assert checkpoints_in(newest_run(tmp_path))[0].name != "model_0.pt"
+
+
+@pytest.mark.unit
+@pytest.mark.parametrize("name", ["bin/python3", "python.exe", "Scripts/python.exe"])
+def test_kits_python_is_found_on_linux_and_windows(tmp_path, name):
+    with pytest.raises(UserError, match="no Python"):
+        launcher.python_of(tmp_path / "kit.exe", tmp_path)
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).touch()
+    assert launcher.python_of(tmp_path / "kit.exe", tmp_path) == tmp_path / name

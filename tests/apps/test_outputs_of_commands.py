@@ -86,7 +86,8 @@ def test_the_python_functions_are_the_commands(cwd):
 
 def test_importing_changes_nothing_and_dir_lists_the_public_names():
     script = """
-import os, pkgutil, signal, sys
+import os, signal, sys
+import gymnasium, isaaclab  # each sets a variable of its own
 sys.argv[0] = "isaaclab"
 os.environ.pop("GOMP_SPINCOUNT", None)
 state = lambda: (dict(os.environ), sys.excepthook, signal.getsignal(signal.SIGTERM))

@@ -24,20 +24,24 @@ for name in installed_tasks():
         resolve(name, ["physics=isaacsim_physx"] if "isaacsim_physx" in presets_of(name) else [], play)
 print(len(installed_tasks()), forbidden())
 """
-# Isaac Lab lets a physics configuration name its launcher. This one ends the process on closing, as Kit's does.
+# This adds a launcher that ends the process on closing, as Kit's does.
 _WITH_A_LAUNCHER_LIKE_KITS = """
 import os
-from isaaclab.app.sim_launcher import SimulationLauncher
-from isaaclab_newton.physics import NewtonCfg
+from isaaclab.app import sim_launcher
 
-class Launcher(SimulationLauncher):
+class Launcher(sim_launcher.SimulationLauncher):
     def __init__(self, launcher_args=None):
         print("launched with", forbidden(), file=sys.__stdout__, flush=True)
 
     def close(self, exit_code=0):
         os._exit(exit_code)
 
-NewtonCfg.launcher_type = "__main__:Launcher"
+def scan(*args, usual=sim_launcher.scan):
+    found = usual(*args)
+    found.launcher_types.append("__main__:Launcher")
+    return found
+
+sim_launcher.scan = scan
 program = sys.argv.pop(1)
 if program == "isaaclab":
     from isaaclab.cli import cli as main

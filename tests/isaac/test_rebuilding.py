@@ -5,7 +5,6 @@ import shutil
 import gymnasium
 import pytest
 import torch
-from isaaclab.envs import mdp
 from isaaclab.managers import ObservationTermCfg, SceneEntityCfg
 from isaaclab.sensors import ContactSensorCfg
 from my_robot.task import LiftEnvCfg
@@ -156,8 +155,12 @@ def test_a_task_that_cannot_supply_the_spec_is_refused_by_name(tmp_path, monkeyp
         actionlab.evaluate(run.checkpoint, episodes=1)
 
 
+def centres_of_mass(env, asset_cfg):
+    return env.scene["robot"].data.body_com_pos_b.torch[:, asset_cfg.body_ids].flatten(1)
+
+
 def contact_order(env, sensor_cfg):
-    """Stands for a reading per body: the length of the body's name, and its first letter."""
+    """Stands for a reading per body: a number made from its name."""
     names = env.scene[sensor_cfg.name].find_sensors(".*")[1]
     return torch.tensor([float(sum(name.encode()[:2]) * len(name)) for name in names])[sensor_cfg.body_ids].repeat(
         env.num_envs, 1
@@ -169,8 +172,8 @@ def test_bodies_and_sensors_are_bound_by_name_too(tmp_path, monkeypatch):
         cfg.scene.robot.spawn.activate_contact_sensors = True
         cfg.scene.contacts = ContactSensorCfg(prim_path="{ENV_REGEX_NS}/Robot/.*")
         group = cfg.observations["policy"]
-        group.poses = ObservationTermCfg(
-            func=mdp.body_projected_gravity_b, params={"asset_cfg": SceneEntityCfg("robot", body_names=".*_(hip|calf)")}
+        group.centres = ObservationTermCfg(
+            func=centres_of_mass, params={"asset_cfg": SceneEntityCfg("robot", body_names=".*_(hip|calf)")}
         )
         group.contacts = ObservationTermCfg(func=contact_order, params={"sensor_cfg": SceneEntityCfg("contacts")})
 

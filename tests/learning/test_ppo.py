@@ -15,8 +15,8 @@ from actionlab.isaac.env import task_env_in
 from actionlab.isaac.overrides import resolve
 from actionlab.isaac.session import build_learner
 from actionlab.learning.structure import mix_matrix
-from actionlab.policy.holds import decode_choice, encode_choice
 from actionlab.mdp.declarations import reading
+from actionlab.policy.holds import decode_choice, encode_choice
 from actionlab.policy.network import MixedNormalization
 from actionlab.policy.spec import Input
 from helpers import CAR, EVOBOT, GO1, constant, joints, runner_on, task

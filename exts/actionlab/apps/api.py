@@ -173,7 +173,7 @@ def _require_room_for_a_policy(folder: Path, source: Run, force: bool) -> None:
 
 def _names(given: PathLike | Sequence[PathLike]) -> list[str]:
     several = [given] if isinstance(given, str | os.PathLike) else given
-    return list(dict.fromkeys(map(os.fspath, several)))
+    return list(dict.fromkeys(os.fspath(name) for name in several))
 
 
 def _require_whole(name: str, value: object, least: int, most: int) -> None:

@@ -69,7 +69,7 @@ class Check:
 
         session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
         names = [output.name for output in session.get_outputs()]
-        differences = []
+        differences: list[float] = []
         for sample in self._samples:
             feed = {name: values.numpy() for name, values in (sample.readings | {"state": sample.state}).items()}
             found = dict(zip(names, map(torch.tensor, session.run(None, feed)), strict=True))

@@ -95,7 +95,8 @@ def make_nominal(cfg: Any) -> None:
         set_path(cfg.events, f"stir_{name}", EventTermCfg(func=mdp.reset_joints_by_offset, mode="reset", params=ranges))
     for term in terms_of(cfg.actions).values():
         if isinstance(term, GeneralizedActionCfg):
-            term.randomize, term.motor = {}, term.motor.replace(delay=(0.0, 0.0), lag=0.0, ramp=None)
+            term.randomize = {}
+            term.motor.delay, term.motor.lag, term.motor.ramp = (0.0, 0.0), 0.0, None
     for group in terms_of(cfg.observations).values():
         group.enable_corruption = False
         for term in terms_of(group).values():

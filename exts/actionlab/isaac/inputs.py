@@ -67,7 +67,7 @@ def running_inputs(env: ManagerBasedRLEnv, group: str, actions: list[Action]) ->
 def _action_columns(env: ManagerBasedRLEnv, actions: list[Action], only: str | None) -> list[str]:
     """The one column that belongs to none of ``actions`` is the hold's."""
     manager, by_term = env.action_manager, {action.name: action.columns for action in actions}
-    columns = []
+    columns: list[str] = []
     for name, width in zip(manager.active_terms, manager.action_term_dim, strict=True):
         if only in (None, name):
             columns += by_term.get(name, [name] * width)

@@ -40,7 +40,7 @@ def open_env(
 
 def build_learner(env: RslRlVecEnvWrapper, agent_cfg: Any) -> PPO:
     """Returns the agent's algorithm with fresh networks, on the environment's device."""
-    cfg = runner_cfg_of(agent_cfg) | {"multi_gpu": None}
+    cfg: dict[str, Any] = runner_cfg_of(agent_cfg) | {"multi_gpu": None}
     with quiet():
         algorithm = resolve_callable(cfg["algorithm"]["class_name"])
         return algorithm.construct_algorithm(env.get_observations(), env, cfg, env.device)

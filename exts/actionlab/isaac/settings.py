@@ -30,7 +30,7 @@ def own_settings_of(env_cfg: Any) -> dict[str, Any]:
 
 
 def _literal_fields(node: Any) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in fields_of(node).items():
         if name in _NOT_SETTINGS:
             continue

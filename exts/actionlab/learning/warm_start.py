@@ -62,10 +62,10 @@ def with_inputs(weights: Weights, trained: list[Input], model: MLPModel, inputs:
     new_mean, new_spread = _normalization(fitted, model, len(new))
     fitted[_WEIGHT], fitted[_BIAS] = torch.zeros(len(weights[_BIAS]), len(new)), weights[_BIAS].clone()
     for source, column in enumerate(old):
-        if (place := _nearest(column, new)) is not None:
-            per_unit, ratio = weights[_WEIGHT][:, source] / old_spread[source], _ratio(new[place], column)
-            fitted[_WEIGHT][:, place] += per_unit * new_spread[place] / ratio
-            fitted[_BIAS] += per_unit * (new_mean[place] / ratio - old_mean[source])
+        if (target := _nearest(column, new)) is not None:
+            per_unit, ratio = weights[_WEIGHT][:, source] / old_spread[source], _ratio(new[target], column)
+            fitted[_WEIGHT][:, target] += per_unit * new_spread[target] / ratio
+            fitted[_BIAS] += per_unit * (new_mean[target] / ratio - old_mean[source])
     if None not in sources:  # otherwise the normaliser starts counting again, to learn the new inputs
         fitted.pop("obs_normalizer.count", None)
     return {key: value for key, value in weights.items() if key != MIX} | fitted

@@ -45,7 +45,8 @@ class Record:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Record:
         fields = {name: value for name, value in stored.items() if name != "format"}
-        record = cls(**fields | {"spec": PolicySpec.from_dict(fields["spec"])})
+        record = cls(**fields)
+        record.spec = PolicySpec.from_dict(fields["spec"])
         if fields["critic_inputs"] is not None:
             record.critic_inputs = [Input(**term) for term in fields["critic_inputs"]]
         return record

@@ -165,17 +165,20 @@ class PolicySpec:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> PolicySpec:
-        spec = cls(**fields | {"hold": HoldRange(**fields["hold"])})
+        spec = cls(**fields)
+        spec.hold = HoldRange(**fields["hold"])
         if fields["inputs"] is not None:
             spec.inputs = [Input(**term) for term in fields["inputs"]]
         if fields["actions"] is not None:
-            spec.actions = [
-                Action(**term | {"joints": list(map(_joint, term["joints"]))}) for term in fields["actions"]
-            ]
+            spec.actions = [_action(term) for term in fields["actions"]]
         if fields["robots"] is not None:
             spec.robots = {name: Robot(**robot) for name, robot in fields["robots"].items()}
         return spec
 
 
-def _joint(fields: dict[str, Any]) -> Joint:
-    return Joint(**fields | {"law": Law(**fields["law"]), "source": Law(**fields["source"])})
+def _action(fields: dict[str, Any]) -> Action:
+    action = Action(**fields)
+    action.joints = [Joint(**joint) for joint in fields["joints"]]
+    for joint, stored in zip(action.joints, fields["joints"], strict=True):
+        joint.law, joint.source = Law(**stored["law"]), Law(**stored["source"])
+    return action
