@@ -26,7 +26,7 @@ def blocks(page, language):
 
 @pytest.mark.integration
 def test_the_code_for_your_own_robot_runs():
-    presets, registration, term, hold, scenarios = blocks("your-robot.md", "python")
+    presets, registration, term, hold, scenarios, sensor = blocks("your-robot.md", "python")
     source = "".join(path.read_text(encoding="utf-8") for path in EXAMPLE.glob("my_robot/*.py"))
     for block in (presets, registration):  # the other tests run the example package
         assert "".join(block.split()) in "".join(source.split())
@@ -34,11 +34,12 @@ def test_the_code_for_your_own_robot_runs():
     env_cfg, agent_cfg = stock_task.StockEnvCfg(), stock_task.StockAgentCfg()
     names = {"actionlab": actionlab, "env_cfg": env_cfg, "agent_cfg": agent_cfg}
     names |= {"env_cfg_entry_point": lambda: env_cfg, "agent_cfg_entry_point": lambda: agent_cfg}
-    for block in (term, hold, scenarios):
+    for block in (term, hold, scenarios, sensor):
         exec(block, names)
     with task("My-Task", configure=names["PROTOCOL"].scenario("heavy").configure) as env:
         assert build_learner(env, env.agent_cfg).hold.choices == 4
         assert env.unwrapped.cfg.sim.gravity[2] == -15
+        assert names["yaw_rate"](env.unwrapped).shape == (4, 1)
 
     def with_their_term(cfg):
         cfg.actions.joints = names["joints"]
@@ -46,6 +47,12 @@ def test_the_code_for_your_own_robot_runs():
     with task("ActionLab-Go1-Gait", configure=with_their_term) as env:
         env.step(constant(env, 0.0))
         assert joints(env).nominal[0].unique().tolist() == [-45, -30]
+
+
+@pytest.mark.integration
+def test_the_commands_from_python_run(cwd):
+    exec(*blocks("tasks.md", "python"), {})
+    assert (cwd / "export" / "controller.c").is_file()
 
 
 @pytest.mark.unit
