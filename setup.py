@@ -21,6 +21,7 @@ setup(
             "studies/*.yaml",
             "format_1.json",
             "policies/*/actionlab.json",
+            "policies/*/command.txt",
             "policies/*/model.pt",
         ]
     },

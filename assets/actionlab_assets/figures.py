@@ -7,6 +7,8 @@ import yaml
 
 from . import DATA
 
+GRAVITY = 9.81
+
 EVOBOT: dict[str, Any] = yaml.safe_load((DATA / "evobot.yaml").read_bytes())
 
 GO1: dict[str, Any] = yaml.safe_load((DATA / "go1.yaml").read_bytes())

@@ -40,9 +40,9 @@ def _undo_step_time(env: Any, reward: Any) -> Any:
     return reward(env) / env.step_dt
 
 
-def activation() -> PresetCfg:
-    """Swish, or the papers' ELU. Isaac Lab takes the text of an override for a preset's name, so each has one."""
-    return preset(default="swish", paper="elu", **{name: name for name in ("swish", "elu", "relu", "lrelu", "tanh")})
+def activation(paper: str = "elu") -> PresetCfg:
+    """Swish, or the paper's. Isaac Lab takes the text of an override for a preset's name, so each has one."""
+    return preset(default="swish", paper=paper, **{name: name for name in ("swish", "elu", "relu", "lrelu", "tanh")})
 
 
 def holds(cost: float, factor: Any) -> PresetCfg:

@@ -234,7 +234,7 @@ def test_bad_input_gets_one_line_and_leaves_files_alone(tmp_path, capsys):
     (tmp_path / "file").write_text("mine")
     cases = {
         ("eval", "evobt"): "Unknown policy 'evobt'",
-        ("eval", "evobot", "--scenario", "stedy"): "Choose from: steady, profile, push, training",
+        ("eval", "evobot", "--scenario", "stedy"): "Choose from: steady, profile, push, full_stick, training",
         ("eval", "rccar", "--physics", "ovphysx"): "Unknown preset 'ovphysx'",
         ("transfer", "evobot", "--out", tmp_path / "new"): "Say what to transfer to",
         ("transfer", "evobot", "--to", "torque", "--out", POLICIES / "go1"): "already holds a policy",

@@ -77,6 +77,8 @@ class GeneralizedAction(ActionTerm):
         self._sent = self._zeros(math.ceil(self._most_delay / env.cfg.decimation) + 1, *shape)  # newest first
         self._substeps = torch.arange(env.cfg.decimation, device=self.device)[:, None]
         self._forward = self._zeros(env.cfg.decimation, *shape)
+        self.torques = torch.zeros_like(self._forward)
+        """The torque of each physics step of the last control step, [substeps, envs, joints]."""
         self._substep = 0
 
         self._motor_table = self._zeros(len(law.Motor._fields), *shape)
@@ -144,9 +146,10 @@ class GeneralizedAction(ActionTerm):
 
     def apply_actions(self) -> None:
         target, velocity = self._asset.actuators.target_command, self.qd
-        forward = self._forward[min(self._substep, len(self._forward) - 1)]
+        substep = min(self._substep, len(self._forward) - 1)
         self._substep += 1
-        self.torque.copy_(law.motor_torque(self.motor, self.position, velocity, forward, self.torque))
+        self.torque.copy_(law.motor_torque(self.motor, self.position, velocity, self._forward[substep], self.torque))
+        self.torques[substep] = self.torque
         target.set_position_index(value=self._reported_position(), joint_ids=self.joint_ids)
         target.set_velocity_index(value=velocity, joint_ids=self.joint_ids)
         target.set_effort_index(value=self.torque, joint_ids=self.joint_ids)

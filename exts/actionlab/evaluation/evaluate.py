@@ -85,6 +85,8 @@ class _Recorder:
             self._first |= {"command": velocity.command[0].clone(), "velocity": velocity.measured[0].clone()}
         if terms := generalized_terms(env):
             self._first["torque"] = torch.cat([term.torque[0] for term in terms])
+            torques = torch.cat([torch.cat([term.previous_torque[None], term.torques]) for term in terms], dim=2)
+            self._means["torque_change"] = torques.diff(dim=0).norm(dim=2).sum(0) / env.step_dt
         self._means["action_change"] = (env.action_manager.action - env.action_manager.prev_action).norm(dim=1)
         self._goals = {name: reached(env) for name, reached in self._protocol.successes.items()}
 
@@ -106,6 +108,8 @@ class _Recorder:
             for name in self._protocol.goal_terminations:
                 fell &= ~base.termination_manager.get_term(name)
             episodes.add(reward, decided, fell, done.bool(), self._means, self._goals)
+            if (pushed := base.extras.pop("pushed", None)) is not None:
+                episodes.note_push(pushed)
             progress.update()
             if not episodes.alive.any():
                 break

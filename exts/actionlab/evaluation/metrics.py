@@ -9,6 +9,8 @@ from typing import TypedDict
 import torch
 from torch import Tensor
 
+from ..mdp.events import LATEST_KICK
+
 QUIET_WINDOW, PUSHED_WINDOW = 1.0, 0.3
 """Seconds before and after a push over which the rate is measured."""
 
@@ -34,11 +36,15 @@ class Episodes:
         self._sums: dict[str, Tensor] = defaultdict(lambda: torch.zeros(num_envs, dtype=torch.float64, device=device))
         self._means: list[str] = []
         self._reached: dict[str, Tensor] = {}
-        starts = [round(time / dt) for time in pushes]
-        self._windows = {
-            "quiet_hz": {start - k - 1 for start in starts for k in range(round(QUIET_WINDOW / dt))},
-            "pushed_hz": {start + k for start in starts for k in range(round(PUSHED_WINDOW / dt))},
-        }
+        self._planned = torch.tensor([round(time / dt) for time in pushes], dtype=torch.long, device=device)
+        self._push_steps = self._planned.repeat(num_envs, 1)
+        self._decided: list[Tensor] = []
+
+    def note_push(self, env_ids: Tensor) -> None:
+        """Moves the planned push that is due to the end of the step just counted."""
+        lateness = self._step - self._planned
+        for push in ((lateness >= 0) & (lateness <= math.ceil(LATEST_KICK / self._dt))).nonzero().flatten():
+            self._push_steps[env_ids[self.alive[env_ids]], push] = self._step
 
     def add(
         self,
@@ -52,9 +58,8 @@ class Episodes:
         """Counts one control step. ``means`` are averaged over the steps lived, and ``goals`` count if ever true."""
         one = torch.ones_like(reward)
         values = {"steps": one, "return": reward, "decisions": decided, "fell": fell, **means}
-        for name, steps in self._windows.items():
-            if self._step in steps:
-                values |= {name: decided, f"{name} steps": one}
+        if len(self._planned):
+            self._decided.append(decided & self.alive)
         for name, value in values.items():
             self._sums[name] += torch.where(self.alive, value.double().nan_to_num(0, 0, 0), 0.0)
         self._reached = {name: self._reached.get(name, False) | (goal & self.alive) for name, goal in goals.items()}
@@ -72,7 +77,19 @@ class Episodes:
             "penalized_return": sums["return"] - decision_cost * sums["decisions"],
             "control_hz": sums["decisions"] / (steps * self._dt),
         }
-        for name in self._windows:
-            if (seen := sums[f"{name} steps"] > 0).any():
-                metrics[name] = (sums[name] / (sums[f"{name} steps"] * self._dt))[seen]
-        return metrics
+        return metrics | (self._rates_around_pushes() if self._decided else {})
+
+    def _rates_around_pushes(self) -> dict[str, Tensor]:
+        decided = torch.stack(self._decided, dim=1)
+        windows = {
+            "quiet_hz": range(-round(QUIET_WINDOW / self._dt), 0),
+            "pushed_hz": range(round(PUSHED_WINDOW / self._dt)),
+        }
+        rates = {}
+        for name, window in windows.items():
+            steps = (self._push_steps[..., None] + torch.tensor(window, device=decided.device).long()).flatten(1)
+            lived = (steps >= 0) & (steps < self._sums["steps"][:, None])
+            decisions = (decided.gather(1, steps.clamp(0, self._step - 1)) & lived).sum(1)
+            if (seen := lived.any(1)).any():
+                rates[name] = (decisions.double() / (lived.sum(1).double() * self._dt))[seen]
+        return rates

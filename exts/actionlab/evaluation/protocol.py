@@ -22,7 +22,8 @@ class Scenario:
     """Edits the environment's configuration."""
 
     pushes: tuple[float, ...] = ()
-    """The times of its pushes [s], around which ``quiet_hz`` and ``pushed_hz`` are measured."""
+    """The times of its pushes [s], around which ``quiet_hz`` and ``pushed_hz`` are measured. Where a kick of
+    ``kicks_at`` comes later, they are measured around that."""
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from .machine import choose_device
 from .notices import hide_notices
 from .origin import Origin
 from .plain import source_of, to_plain
+from .process import forget_imports
 from .settings import own_settings_of, settings_of
 from .video import set_up_recording
 
@@ -64,6 +65,7 @@ def build_env(
 
     from isaaclab.envs import ManagerBasedRLEnv  # it loads pxr, which must wait for the launch
 
+    forget_imports()
     env = ManagerBasedRLEnv(cfg, render_mode)
     fuse_substeps(env)
     task = TaskEnv(env, settings, conditions)

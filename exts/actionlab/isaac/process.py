@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import gc
 import io
 import os
 import sys
@@ -34,7 +35,15 @@ def prepare_process() -> None:
     # OpenMP reads this when torch loads. With its default, waiting threads spin for so long that two programs on the
     # same cores slow each other twentyfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # Loading the simulator makes millions of lasting objects, which the collector would otherwise search many times.
+    gc.set_threshold(200_000)
     _start_warp()
+
+
+@functools.cache
+def forget_imports() -> None:
+    """Keeps what has been loaded so far out of later collections, such as those on closing a task and on exit."""
+    gc.freeze()
 
 
 def _start_warp() -> None:

@@ -106,7 +106,8 @@ class Training:
     """One runner's run. Each routed method is given the runner's own as ``stock``.
 
     An algorithm may have ``begin(record, is_fresh)``, which is called before it first learns and shows that it handles
-    holds, and ``adapt(content, parts, trained, record)``, which fits a checkpoint's weights to other inputs or holds.
+    holds, ``training()``, a context in which it learns, and ``adapt(content, parts, trained, record)``, which fits a
+    checkpoint's weights to other inputs or holds.
     """
 
     def __init__(self, runner: OnPolicyRunner, task: TaskEnv) -> None:
@@ -142,7 +143,8 @@ class Training:
 
         with _signals_handled_by(signal.default_int_handler), mock.patch.object(algorithm, "update", counted_update):
             try:
-                stock(num_learning_iterations, init_at_random_ep_len)
+                with getattr(algorithm, "training", contextlib.nullcontext)():
+                    stock(num_learning_iterations, init_at_random_ep_len)
             except (KeyboardInterrupt, UserError):
                 with _signals_handled_by(signal.SIG_IGN):  # a cluster may send its signal more than once
                     self._save_progress()

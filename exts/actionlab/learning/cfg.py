@@ -44,6 +44,13 @@ class DecisionPpoCfg(RslRlPpoAlgorithmCfg):
     final_std: float | None = None
     """A cap on the action noise falls from its initial value to this over the run."""
 
+    coarse_dt: float | None = None
+    """On ``mujoco_cpu``, the run starts with physics steps of up to this length [s], which are cheaper and less exact.
+    The control step, the delays and the motors' time constants stay as they are."""
+
+    coarse_share: float = 0.8
+    """The share of the run's iterations that ``coarse_dt`` lasts. The rest use the task's own step."""
+
     explore_like: str | None = None
     """An action space. Before training, the actor learns to give the torques of an untrained policy in that space."""
 
@@ -54,9 +61,10 @@ class DecisionPpoCfg(RslRlPpoAlgorithmCfg):
     """The control step for which ``gamma``, ``lam`` and ``num_steps_per_env`` are meant. At another control step they
     are converted, so that they span the same time."""
 
-    input_mix: dict[str, dict[str, float]] = {}
+    input_mix: dict[str, dict[str, float | str]] = {}
     """Adds multiples of inputs to other inputs, ahead of the normaliser. ``{"command.0": {"speed.0": -1}}`` turns the
-    first column of the term ``command`` into a tracking error. With a history, each frame is mixed alike."""
+    first column of the term ``command`` into a tracking error. With a history, each frame is mixed alike. A factor
+    that depends on the robot names a number in the task's configuration: ``"env.wheel.radius"``, or ``"-env.…"``."""
 
     mirrors: list[dict[str, Any]] = []
     """Symmetries of the task, which must commute. The networks are kept exactly symmetric by tying their weights.

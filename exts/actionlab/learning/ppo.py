@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+from collections.abc import Iterator
 from typing import Any
+from unittest import mock
 
 import torch
 from rsl_rl.algorithms import PPO
@@ -14,6 +17,7 @@ from torch import Tensor
 
 from ..common.errors import UserError, note
 from ..isaac.env import task_env_in
+from ..physics.stepping import step_coarsely
 from ..policy.columns import columns_of
 from ..policy.network import match_normalizer
 from ..policy.record import Record
@@ -67,7 +71,7 @@ class DecisionPPO(PPO):
                 self.symmetries[role] = symmetry
         self.optimizer.register_step_pre_hook(lambda *_: self._tie_gradients())
         for group in self.optimizer.param_groups:
-            group["foreach"] = True
+            group["fused" if "fused" in group else "foreach"] = True
         self._options = options
         self._initial_kl, self._initial_rate, self._initial_entropy = (
             self.desired_kl,
@@ -102,6 +106,15 @@ class DecisionPPO(PPO):
                 )
         if is_fresh and self._options.explore_like is not None:
             explore_like(self._env, self, record, self._options.explore_like)
+
+    @contextlib.contextmanager
+    def training(self) -> Iterator[None]:
+        """The runner learns within this. Whoever uses the task afterwards finds it with its own physics step."""
+        self._choose_physics_step()
+        try:
+            yield
+        finally:
+            step_coarsely(self.task.unwrapped, None)
 
     def act(self, obs: TensorDict) -> Tensor:
         if self.hold is None or not self._decision:
@@ -166,7 +179,8 @@ class DecisionPPO(PPO):
         if self.use_mixed_precision:
             _, std, *_ = self.storage.distribution_params
             self.use_mixed_precision = bool(std.min() >= _LEAST_STD_IN_BFLOAT16)
-        losses = super().update()
+        with mock.patch.object(self.models["actor"].distribution, "sample", lambda: None):  # drawn, and never used
+            losses = super().update()
         self.rollout.clear()
         for symmetry in self.symmetries.values():
             symmetry.tie_weights()
@@ -175,6 +189,7 @@ class DecisionPPO(PPO):
             raise UserError(f"The update made a weight non-finite (losses: {losses}). Check the reward's scale.")
         self.iteration += 1
         self._anneal(self.iteration / self.schedule_length)
+        self._choose_physics_step()
         return losses
 
     def save(self) -> dict:
@@ -250,6 +265,10 @@ class DecisionPPO(PPO):
                 value /= self.gpu_world_size
         self.hold.switch_cost = self.dual.update(1 / (step_dt * (shortest + float(chosen))))
         actor.mlp[-1].bias[-choices:] += tilt
+
+    def _choose_physics_step(self) -> None:
+        is_early = self.iteration < self._options.coarse_share * self.schedule_length
+        step_coarsely(self.task.unwrapped, self._options.coarse_dt if is_early else None)
 
     def _anneal(self, progress: float) -> None:
         progress, options = min(progress, 1.0), self._options

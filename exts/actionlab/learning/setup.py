@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 from isaaclab_rl.rsl_rl import RslRlPpoAlgorithmCfg
@@ -11,7 +13,7 @@ from rsl_rl.utils import resolve_callable
 from tensordict import TensorDict
 from torch import Tensor
 
-from ..common.errors import UserError
+from ..common.errors import UserError, require_number
 from ..isaac.env import TaskEnv
 from ..policy.distribution import with_hold
 from ..policy.holds import with_column, without_column
@@ -34,6 +36,10 @@ def fit_to_task(cfg: dict[str, Any], task: TaskEnv) -> tuple[dict[str, Any], Dec
     actor, step_dt, hold = dict(cfg["actor"]), task.unwrapped.step_dt, task.description.hold
     if algorithm.get("rnd_cfg") or "RNN" in f"{actor['class_name']} {cfg['critic']['class_name']}":
         raise UserError("DecisionPPO has no recurrent networks or RND. Give the observations a history, or use PPO.")
+    if options.coarse_dt is not None:
+        require_number("agent.algorithm.coarse_dt", options.coarse_dt, 0, above=True)
+    if not 0 <= options.coarse_share <= 1:
+        raise UserError(f"agent.algorithm.coarse_share must lie between 0 and 1, not at {options.coarse_share}.")
     if options.reference_dt is not None:
         ratio = step_dt / options.reference_dt
         algorithm["gamma"] **= ratio
@@ -66,6 +72,19 @@ def _keeping_the_hold(augment: Callable, column: int) -> Callable:
     return with_the_same_hold
 
 
+def _number(factor: float | str, env_cfg: Any) -> float:
+    """Looks up a factor of the input mix that names a number in the task's configuration."""
+    if not isinstance(factor, str):
+        return factor
+    try:
+        value = float(operator.attrgetter(factor.removeprefix("-"))(SimpleNamespace(env=env_cfg)))
+    except (AttributeError, TypeError, ValueError):
+        raise UserError(
+            f"agent.algorithm.input_mix has the factor '{factor}', which is no number of the task."
+        ) from None
+    return -value if factor.startswith("-") else value
+
+
 def add_structure(
     model: MLPModel, inputs: list[Input], task: TaskEnv, options: DecisionPpoCfg, all_terms: list[str]
 ) -> Symmetry | None:
@@ -74,7 +93,11 @@ def add_structure(
         if not model.obs_normalization:
             raise UserError("agent.algorithm.input_mix needs obs_normalization=True in the actor and the critic.")
         device = next(model.parameters()).device
-        model.obs_normalizer = MixedNormalization(mix_matrix(inputs, options.input_mix, all_terms)).to(device)
+        additions = {
+            target: {source: _number(factor, task.unwrapped.cfg) for source, factor in sources.items()}
+            for target, sources in options.input_mix.items()
+        }
+        model.obs_normalizer = MixedNormalization(mix_matrix(inputs, additions, all_terms)).to(device)
     if not options.mirrors:
         return None
     actions = [column for action in task.description.actions for column in action.columns]

@@ -46,9 +46,15 @@ class VelocityCommand(CommandTerm):
 
     def _resample_command(self, env_ids: Tensor | slice) -> None:
         if self.cfg.profile is None:
-            self._command[env_ids] = self.draw(env_ids)
+            self._command[env_ids] = self._with_full_stick(self.draw(env_ids))
         else:
             self._command[env_ids] = self.cfg.profile(torch.zeros_like(self.time_left[env_ids]))
+
+    def _with_full_stick(self, command: Tensor) -> Tensor:
+        if not self.cfg.full_stick:
+            return command
+        extreme = torch.randint_like(command, -1, 2) * self.limits
+        return torch.where(torch.rand_like(command[:, :1]) < self.cfg.full_stick, extreme, command)
 
     def _update_command(self) -> None:
         if self.cfg.profile is not None:
@@ -71,8 +77,19 @@ class VelocityCommandCfg(CommandTermCfg):
     standing: float = 0.0
     """The share of draws that command a standstill."""
 
+    full_stick: float = 0.0
+    """The share of draws in which each component is minus its limit, zero or its limit, as from a person's joystick."""
+
     profile: Profile | None = None
     """Replaces the draws."""
+
+
+def at_full_stick(command: VelocityCommandCfg, period: float = 2.5) -> VelocityCommandCfg:
+    """Returns a command with the same limits, whose components jump to an end or the middle every ``period`` s."""
+    wait = period - 1e-3  # the time left is counted down in float32, and must not last a step longer
+    return VelocityCommandCfg(
+        limits=command.limits, measure=command.measure, full_stick=1.0, resampling_time_range=(wait, wait)
+    )
 
 
 def steps_profile(*steps: tuple[float, tuple[float, ...]]) -> Profile:

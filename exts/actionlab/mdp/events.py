@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import torch
-from isaaclab.managers import EventTermCfg
+from isaaclab.managers import EventTermCfg, ManagerTermBase
 from torch import Tensor
 
 from .constants import constant
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 Kick = tuple[float, float, float]
 """A change of velocity in the frame that turns with the heading: forward and left [m/s], and yaw [rad/s]."""
+
+LATEST_KICK = 0.2
+"""How long after its time a scenario's kick may come [s]. A punctual one would keep step with a policy's holds."""
 
 
 def add_velocity(env: ManagerBasedRLEnv, env_ids: Tensor, change: Tensor, asset_name: str = "robot") -> None:
@@ -35,15 +38,26 @@ def push(env: ManagerBasedRLEnv, env_ids: Tensor, limits: Kick) -> None:
     add_velocity(env, env_ids, draws * constant(tuple(limits), env.device))
 
 
-def _kick_at(env: ManagerBasedRLEnv, env_ids: Tensor | None, times: tuple[float, ...], size: Kick) -> None:
-    steps = torch.tensor([round(time / env.step_dt) for time in times], device=env.device)
-    due = torch.isin(env.episode_length_buf, steps).nonzero().flatten()
-    if len(due):
-        signs = torch.randint(2, (len(due), 3), device=env.device) * 2 - 1
-        add_velocity(env, due, signs * torch.tensor(size, device=env.device))
+class _kick_at(ManagerTermBase):
+    def __init__(self, cfg: EventTermCfg, env: ManagerBasedRLEnv) -> None:
+        super().__init__(cfg, env)
+        self._times = torch.tensor(cfg.params["times"], device=env.device)
+        self._steps = torch.zeros(env.num_envs, len(self._times), dtype=torch.long, device=env.device)
+        self.reset()
+
+    def reset(self, env_ids: Tensor | slice | None = None) -> None:
+        ids = slice(None) if env_ids is None else env_ids
+        times = self._times + LATEST_KICK * torch.rand(self._steps[ids].shape, device=self.device)
+        self._steps[ids] = (times / self._env.step_dt).round().long()
+
+    def __call__(self, env: ManagerBasedRLEnv, env_ids: None, times: tuple[float, ...], size: Kick) -> None:
+        due = (self._steps == env.episode_length_buf[:, None]).any(1).nonzero().flatten()
+        if len(due):
+            signs = torch.randint(2, (len(due), 3), device=env.device) * 2 - 1
+            add_velocity(env, due, signs * torch.tensor(size, device=env.device))
 
 
 def kicks_at(times: tuple[float, ...], size: Kick) -> EventTermCfg:
-    """An event that kicks by exactly ``size``, with random signs, at these times of each episode."""
+    """An event that kicks by exactly ``size``, with random signs, up to 0.2 s after these times of each episode."""
     params = {"times": times, "size": size}
     return EventTermCfg(func=_kick_at, mode="interval", interval_range_s=(0, 0), is_global_time=True, params=params)

@@ -20,7 +20,7 @@ from numba.extending import intrinsic
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from ..actions.law import Motor
-from ..actions.scalar_law import motor_torque
+from ..actions.scalar_law import motor_over, motor_torque
 
 _P = types.int64  # pointers travel as integers
 _forward = types.ExternalFunction("mj_forwardSkip", types.void(_P, _P, types.int32, types.int32))
@@ -48,8 +48,8 @@ THREAD = _integers("model", "data", *ARRAYS)
 LINK = _integers("batch", "own", "count")
 """The addresses of a float32 array [envs, count], and of MuJoCo's ``count`` doubles for one environment."""
 
-TERM = _integers("envs", "joints", "slots", "motors", "forward", "torque")
-"""One generalized action: its size, and the addresses of its slots, motor table, feed-forward and output torques."""
+TERM = _integers("envs", "joints", "slots", "motors", "forward", "torque", "torques")
+"""One generalized action: its size, and the addresses of its slots and of its :class:`MotorArrays`."""
 
 SLOT = _integers("qpos", "qvel", "position_ctrl", "velocity_ctrl")
 """Where one joint lies in MuJoCo's arrays. A drive that it does not have is -1."""
@@ -64,6 +64,25 @@ class Sizes(NamedTuple):
     nq: int
     nv: int
     nu: int
+
+
+class MotorArrays(NamedTuple):
+    """The arrays that a generalized action shares with the solver."""
+
+    motors: np.ndarray
+    forward: np.ndarray
+    torque: np.ndarray
+    torques: np.ndarray
+
+
+class Stepping(NamedTuple):
+    """How one call advances time."""
+
+    substeps: int
+    """The task's physics steps."""
+    taken: int
+    """The steps in which MuJoCo covers them."""
+    euler: bool
 
 
 class ContactLayout(NamedTuple):
@@ -154,8 +173,8 @@ def _bounded(values: np.ndarray) -> bool:
 
 
 @njit
-def _drive(terms: np.ndarray, env: int, substep: int, thread: Any, sizes: Sizes) -> None:
-    """Does in the solver what ``GeneralizedAction.apply_actions`` does on other back ends."""
+def _drive(terms: np.ndarray, env: int, substep: int, span: float, thread: Any, sizes: Sizes) -> None:
+    """Does in the solver what ``GeneralizedAction.apply_actions`` does on other back ends, for ``span`` steps."""
     qpos, qvel = _doubles(thread.qpos, sizes.nq), _doubles(thread.qvel, sizes.nv)
     applied, ctrl = _doubles(thread.qfrc_applied, sizes.nv), _doubles(thread.ctrl, sizes.nu)
     for term in terms:
@@ -163,11 +182,14 @@ def _drive(terms: np.ndarray, env: int, substep: int, thread: Any, sizes: Sizes)
         motors = carray(_pointer(term.motors), (_FIELDS, term.envs, term.joints), np.float32)
         forward = carray(_pointer(term.forward), (substep + 1, term.envs, term.joints), np.float32)
         torque = carray(_pointer(term.torque), (term.envs, term.joints), np.float32)
+        torques = carray(_pointer(term.torques), (substep + 1, term.envs, term.joints), np.float32)
         for j in range(term.joints):
             slot, motor = slots[j], Motor(*to_fixed_tuple(motors[:, env, j], _FIELDS))
+            if span != 1.0:
+                motor = motor_over(motor, span)
             position, velocity = qpos[slot.qpos], qvel[slot.qvel]
             torque[env, j] = motor_torque(motor, position, velocity, forward[substep, env, j], torque[env, j])
-            applied[slot.qvel] = torque[env, j]
+            applied[slot.qvel] = torques[substep, env, j] = torque[env, j]
             if slot.position_ctrl >= 0:
                 ctrl[slot.position_ctrl] = position
             if slot.velocity_ctrl >= 0:
@@ -206,16 +228,17 @@ def _read_contacts(
 
 
 @njit
-def _advance(thread: Any, env: int, substeps: int, sizes: Sizes, euler: bool, terms: np.ndarray) -> bool:
+def _advance(thread: Any, env: int, stepping: Stepping, sizes: Sizes, terms: np.ndarray) -> bool:
     qpos, qvel = _doubles(thread.qpos, sizes.nq), _doubles(thread.qvel, sizes.nv)
     applied = _doubles(thread.qfrc_applied, sizes.nv)
-    for substep in range(substeps):
-        _drive(terms, env, substep, thread, sizes)
+    span = stepping.substeps / stepping.taken
+    for index in range(stepping.taken):
+        _drive(terms, env, int((index + 0.5) * span), span, thread, sizes)
         if not (_bounded(qpos) and _bounded(qvel) and _bounded(applied)):
             qvel[:] = np.nan
             return False
         _forward(thread.model, thread.data, 0, 1)
-        if euler:
+        if stepping.euler:
             _euler(thread.model, thread.data)
         else:
             _implicit(thread.model, thread.data)
@@ -227,9 +250,8 @@ def step(
     threads: np.ndarray,
     inputs: np.ndarray,
     outputs: np.ndarray,
-    substeps: int,
+    stepping: Stepping,
     sizes: Sizes,
-    euler: bool,
     accelerations: bool,
     terms: np.ndarray,
     layout: ContactLayout,
@@ -243,7 +265,7 @@ def step(
         thread, wrench = threads[t], np.empty(6)
         for env in range(t * envs // len(threads), (t + 1) * envs // len(threads)):
             _copy(inputs[t], env, True)
-            whole = _advance(thread, env, substeps, sizes, euler, terms)
+            whole = _advance(thread, env, stepping, sizes, terms)
             contact_counts[env] = 0
             if whole and contacts.shape[1]:
                 contact_counts[env] = _read_contacts(thread, layout, geom_body, contacts[env], wrench)

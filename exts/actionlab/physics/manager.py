@@ -13,6 +13,7 @@ from torch import Tensor
 
 from ..common.errors import UserError
 from .cfg import MuJoCoCpuSolverCfg
+from .engine import MotorArrays
 from .solver import SolverMuJoCoCpu
 
 if TYPE_CHECKING:
@@ -35,19 +36,23 @@ class NewtonMuJoCoCpuManager(NewtonMJWarpManager):
         return True
 
     @classmethod
-    def add_motors(cls, asset: Articulation, joint_ids: Tensor, table: Tensor, forward: Tensor, torque: Tensor) -> None:
+    def set_coarse_dt(cls, coarse_dt: float | None) -> None:
+        cls._solver.coarse_dt = coarse_dt
+
+    @classmethod
+    def add_motors(cls, asset: Articulation, joint_ids: Tensor, shared: MotorArrays) -> None:
         """Has the solver drive some joints of ``asset`` by the torque law, and report their torque to it."""
         model = cls.get_model()
         layout = asset.root_view.frequency_layouts[Model.AttributeFrequency.JOINT_DOF]
         selected = layout.slice if layout.slice is not None else layout.indices.numpy()
         dofs = layout.offset + np.arange(model.joint_dof_count)[selected]
         joints = asset.map_joint_ids_to_backend(joint_ids.tolist())
-        cls._solver.add_motors(dofs[list(joints)], table.numpy(), forward.numpy(), torque.numpy())
+        cls._solver.add_motors(dofs[list(joints)], shared)
         efforts = (asset.actuators.applied_effort.torch.numpy(), asset.actuators.computed_effort.torch.numpy())
 
         def report() -> None:
             for effort in efforts:
-                effort[:, joint_ids.numpy()] = torque.numpy()
+                effort[:, joint_ids.numpy()] = shared.torque
 
         cls.register_post_step_callback(report)
 

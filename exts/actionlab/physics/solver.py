@@ -7,6 +7,7 @@ MuJoCo Warp's arrays. This subclass keeps all of that, and replaces only the com
 from __future__ import annotations
 
 import copy
+import math
 from typing import Any
 
 import mujoco
@@ -35,6 +36,8 @@ class SolverMuJoCoCpu(SolverMuJoCo):
         engine.start()
         self.substeps = 1
         """The physics steps that one call of ``step`` takes."""
+        self.coarse_dt: float | None = None
+        """If set, a call covers the same time in the fewest equal steps that are no longer than this."""
         self._max_contacts = max_contacts
         self._models: list[mujoco.MjModel] = []
         self._terms = np.zeros(0, engine.TERM)
@@ -47,7 +50,7 @@ class SolverMuJoCoCpu(SolverMuJoCo):
         rows = max_contacts if "force" in model.get_requested_contact_attributes() else 0
         self._contacts = np.zeros((self.mjw_data.nworld, rows), engine.CONTACT)
 
-    def add_motors(self, dofs: np.ndarray, table: np.ndarray, forward: np.ndarray, torque: np.ndarray) -> None:
+    def add_motors(self, dofs: np.ndarray, shared: engine.MotorArrays) -> None:
         """Drives the first environment's Newton degrees of freedom ``dofs``, and their twins, by the torque law."""
         joints = self.mjc_jnt_to_newton_dof.numpy()[0].tolist()
         drives = self.mjc_actuator_to_newton_idx.numpy().tolist() if self.mj_model.nu else []
@@ -56,9 +59,9 @@ class SolverMuJoCoCpu(SolverMuJoCo):
             joint = joints.index(dof)
             position, velocity = (drives.index(code) if code in drives else -1 for code in (dof, -(dof + 2)))
             slots.append((self.mj_model.jnt_qposadr[joint], self.mj_model.jnt_dofadr[joint], position, velocity))
-        arrays = [np.array(slots, engine.SLOT), table, forward, torque]
+        arrays = [np.array(slots, engine.SLOT), *shared]
         self._motor_arrays += arrays
-        term = (*torque.shape, *(array.ctypes.data for array in arrays))
+        term = (*shared.torque.shape, *(array.ctypes.data for array in arrays))
         self._terms = np.append(self._terms, np.array([term], engine.TERM))
 
     def notify_model_changed(self, flags: Any) -> None:
@@ -81,15 +84,17 @@ class SolverMuJoCoCpu(SolverMuJoCo):
     def _mujoco_warp_step(self) -> None:
         model, accelerations = self.mj_model, bool(self.mjw_model.sensor_rne_postconstraint)
         dt = float(self.mjw_model.opt.timestep.numpy().flat[0])
+        taken = self.substeps
+        if self.coarse_dt is not None:
+            taken = min(taken, math.ceil(self.substeps * dt / self.coarse_dt - 1e-4))
         for own in self._models:
-            own.opt.timestep = dt
+            own.opt.timestep = dt * (self.substeps / taken)
         engine.step(
             self._threads,
             self._inputs,
             self._outputs[accelerations],
-            self.substeps,
+            engine.Stepping(self.substeps, taken, model.opt.integrator == mujoco.mjtIntegrator.mjINT_EULER),
             engine.Sizes(model.nq, model.nv, model.nu),
-            model.opt.integrator == mujoco.mjtIntegrator.mjINT_EULER,
             accelerations,
             self._terms,
             engine.CONTACT_LAYOUT,

@@ -35,6 +35,15 @@ def fuse_substeps(env: ManagerBasedEnv) -> bool:
     return True
 
 
+def step_coarsely(env: ManagerBasedEnv, coarse_dt: float | None) -> None:
+    """Has the CPU solver cover each control step in physics steps of up to ``coarse_dt``, or with None in the task's.
+
+    Nothing above the solver notices. Other back ends, and tasks that act between physics steps, keep their own step.
+    """
+    if uses_cpu_solver(env.cfg.sim.physics):
+        env.sim.physics_manager.set_coarse_dt(coarse_dt)
+
+
 def step_singly(env: ManagerBasedEnv) -> None:
     """Has the environment call ``apply_actions`` on every physics step, even where Newton would run them all itself."""
     if env._physics_handles_decimation:
@@ -49,8 +58,15 @@ class SteppedGeneralizedAction(GeneralizedAction):
         super().__init__(cfg, env)
         self._in_solver = fuse_substeps(env)
         if self._in_solver:
-            manager = env.sim.physics_manager
-            manager.add_motors(self._asset, self.joint_ids, self._motor_table, self._forward, self.torque)
+            from .engine import MotorArrays  # it loads Numba and MuJoCo, which only this back end needs
+
+            shared = MotorArrays(
+                motors=self._motor_table.numpy(),
+                forward=self._forward.numpy(),
+                torque=self.torque.numpy(),
+                torques=self.torques.numpy(),
+            )
+            env.sim.physics_manager.add_motors(self._asset, self.joint_ids, shared)
         else:
             step_singly(env)
 

@@ -12,7 +12,7 @@ import torch
 from ..evaluation.metrics import Estimate, estimate
 from .spec import Point, Study
 
-LOWER_IS_BETTER = ("lin_vel_error", "ang_vel_error", "action_change")
+LOWER_IS_BETTER = ("lin_vel_error", "ang_vel_error", "action_change", "torque_change")
 
 
 def _cell(value: Any) -> Any:

@@ -1,5 +1,7 @@
 """How evoBOT is trained."""
 
+from typing import Any
+
 from isaaclab.utils import configclass
 
 from actionlab import AgentCfg, DecisionPpoCfg
@@ -11,21 +13,26 @@ from ..common import activation, esser_ppo, or_deploy, or_paper
 LEFT_RIGHT = {"plane": "left_right", "actions": [2, 1], "command": [1, -2], "arm_command": [1]}
 FRONT_BACK = {"plane": "front_back", "actions": [-1, -2], "command": [-1, -2], "arm_command": [-1]}
 
-_SETTLED = {"forward_velocity.-1": -1.0, "pitch.-1": -1.67, "pitch_rate.-1": -0.41}
-_FROM_ENCODERS = {"wheel_velocity.-1": -0.055, "wheel_velocity.-2": -0.055, "pitch.-1": -1.67, "pitch_rate.-1": -0.52}
-_SLIP = {"pitch_rate.-1": 1.0, "forward_velocity.-1": -1 / 0.11}
+_TIPPING = {"pitch.-1": "-env.balance.speed_per_pitch", "pitch_rate.-1": "-env.balance.speed_per_pitch_rate"}
+_SETTLED = _TIPPING | {"forward_velocity.-1": -1.0}
+_FROM_ENCODERS = _TIPPING | {
+    "wheel_velocity.-1": "-env.balance.speed_per_wheel_rate",
+    "wheel_velocity.-2": "-env.balance.speed_per_wheel_rate",
+    "pitch_rate.-1": "-env.balance.speed_per_pitch_rate_from_encoders",
+}
+_SLIP = {"pitch_rate.-1": 1.0, "forward_velocity.-1": "-env.balance.wheel_rate_per_speed"}
 # The networks read errors (the first is `terms.settling_error`) and wheel slip, but not the speed itself. Being
 # symmetric, they then give no torque exactly when the robot is upright at its commanded speed, whatever that is.
-TRACKING_ERRORS = {
+TRACKING_ERRORS: dict[str, Any] = {
     "forward_velocity.-1": {"command.0": -1.0},
-    "wheel_velocity.-2": _SLIP | {"yaw_rate.-1": 0.3 / 0.11},
-    "wheel_velocity.-1": _SLIP | {"yaw_rate.-1": -0.3 / 0.11},
+    "wheel_velocity.-2": _SLIP | {"yaw_rate.-1": "env.balance.wheel_rate_per_yaw_rate"},
+    "wheel_velocity.-1": _SLIP | {"yaw_rate.-1": "-env.balance.wheel_rate_per_yaw_rate"},
     "command.0": or_deploy(_SETTLED, _FROM_ENCODERS),
     "command.1": {"yaw_rate.-1": -1.0},
 }
 
 
-def _recipe() -> DecisionPpoCfg:
+def _recipe(coarse_dt: Any) -> DecisionPpoCfg:
     return DecisionPpoCfg(
         gamma=0.96,
         lam=0.85,
@@ -34,6 +41,7 @@ def _recipe() -> DecisionPpoCfg:
         learning_rate=3e-3,
         final_learning_rate=5e-5,
         reference_dt=0.02,
+        coarse_dt=coarse_dt,
         skip_surprises=True,
         input_mix=TRACKING_ERRORS,
         mirrors=[LEFT_RIGHT, FRONT_BACK],
@@ -46,7 +54,7 @@ class VelocityAgentCfg(AgentCfg):
     num_steps_per_env = or_paper(when_holding(16, otherwise=12), 48)
     max_iterations = or_paper(by_device(cpu=when_holding(300, otherwise=450), cuda=1000), 500)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
-    algorithm = or_paper(_recipe(), esser_ppo())
+    algorithm = or_paper(_recipe(coarse_dt=or_deploy(0.02, 0.01)), esser_ppo())
 
     def __post_init__(self) -> None:
         self.actor.distribution_cfg.std_range = or_paper(when_holding((0.04, 1.0), otherwise=(0.08, 1.0)), (1e-6, 1e6))
@@ -60,6 +68,7 @@ class VelocityAgentCfg(AgentCfg):
 class WholeBodyAgentCfg(VelocityAgentCfg):
     experiment_name = "evobot_wholebody"
     max_iterations = or_paper(by_device(cpu=900, cuda=2000), 1000)
+    algorithm = or_paper(_recipe(coarse_dt=0.01), esser_ppo())
 
     def __post_init__(self) -> None:
         super().__post_init__()

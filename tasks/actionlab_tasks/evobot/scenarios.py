@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from actionlab.mdp.commands import steps_profile
+from actionlab.mdp.commands import at_full_stick, steps_profile
 from actionlab.mdp.events import kicks_at
 from actionlab_assets.evobot_model import tyre_compliance
 from actionlab_assets.usd import cached_usd, rough_ground_usd
@@ -18,6 +18,7 @@ def steady(cfg: Any) -> None:
     cfg.episode_length_s = EPISODE_S
     command = cfg.commands.velocity
     command.limits, command.standing, command.resampling_time_range = (1.0, 1.0), 0.0, (1e6, 1e6)
+    command.full_stick = 0.0
     cfg.events.pose.params["pose_range"]["pitch"] = (0.0, 0.0)
     cfg.events.push = None
 
@@ -32,6 +33,11 @@ def profile(cfg: Any) -> None:
 def push(cfg: Any) -> None:
     steady(cfg)
     cfg.events.push = kicks_at(PUSHES, (1.0, 0.0, 1.0))
+
+
+def full_stick(cfg: Any) -> None:
+    steady(cfg)
+    cfg.commands.velocity = at_full_stick(cfg.commands.velocity)
 
 
 def table_a5(cfg: Any) -> None:

@@ -78,7 +78,9 @@ def settling_error(env: ManagerBasedRLEnv) -> Tensor:
     dynamics, and a quarter of a second times it is the least error that any controller still has to sum up.
     """
     offset, rate = lean(env).T
-    settled = forward_velocity(env)[:, 0] + 6.35 * offset + 1.57 * rate
+    balance = env.cfg.balance
+    tipping = (balance.speed_per_pitch * offset + balance.speed_per_pitch_rate * rate) / balance.lean_per_pitch
+    settled = forward_velocity(env)[:, 0] + tipping
     return (env.command_manager.get_command("velocity")[:, 0] - settled).abs()
 
 
@@ -101,6 +103,22 @@ def fell(env: ManagerBasedRLEnv) -> Tensor:
 @reading("rad", "positive leaning to the right", left_right=[-1], front_back=[1])
 def roll(env: ManagerBasedRLEnv) -> Tensor:
     return -env.scene["robot"].data.projected_gravity_b.torch[:, 1:2].clamp(-1, 1).asin()
+
+
+class strain(ManagerTermBase):
+    """Table A.5's penalties on the wheels' acceleration and power, which are greatest when a wheel spins.
+
+    Their sum counts in full while it is small, and then only by its root. Otherwise falling would be cheaper than the
+    clumsy recoveries with which learning begins.
+    """
+
+    def __init__(self, cfg: RewardTermCfg, env: ManagerBasedRLEnv) -> None:
+        super().__init__(cfg, env)
+        self._acceleration = joint_change_l2(cfg.replace(params={}), env)
+
+    def __call__(self, env: ManagerBasedRLEnv) -> Tensor:
+        published = 1e-4 * (self._acceleration(env, "qd", per_second=True) + power_l2(env))
+        return 2 * (1 + published).sqrt() - 2
 
 
 class fading_penalty(ManagerTermBase):

@@ -26,6 +26,7 @@ from actionlab_assets.evobot import EVOBOT_CFG, FIGURES, WHEELS, apply_figures
 
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, holds, or_deploy, or_paper
 from . import terms
+from .balance import Balance
 from .protocols import DECISION_COST
 from .robot_file import read_figures
 
@@ -75,7 +76,10 @@ class ActionsCfg:
 @configclass
 class CommandsCfg:
     velocity = VelocityCommandCfg(
-        limits=(1.0, 1.0), measure=terms.velocity, resampling_time_range=or_paper((1.5, 3.5), (4.0, 4.0))
+        limits=(1.0, 1.0),
+        measure=terms.velocity,
+        full_stick=or_paper(0.1, 0.0),
+        resampling_time_range=or_paper((1.5, 3.5), (4.0, 4.0)),
     )
 
 
@@ -140,6 +144,7 @@ class RecipeRewardsCfg:
     settling = Reward(func=terms.settling, weight=1.0, params={"peak": 0.1, "width": 0.05})
     tracking = Reward(func=rewards.tracking_sharp, weight=1.0, params={"slopes": (2.5, 1.0)})
     torque_change = Reward(func=rewards.torque_change_l2, weight=-2e-5)
+    strain = Reward(func=terms.strain, weight=-0.12)
     # Off, because tracking comes first. The study that compares the action spaces turns them on.
     acceleration = PublishedRewardsCfg().acceleration.replace(weight=0.0)
     power = PublishedRewardsCfg().power.replace(weight=0.0)
@@ -162,7 +167,7 @@ class VelocityEnvCfg(TaskCfg):
     decimation = or_paper(when_holding(1, otherwise=4), 1)
     episode_length_s = EPISODE_S
     sim = SimulationCfg(dt=0.005, physics=physics_presets(nconmax=8, njmax=32, cone="elliptic", tolerance=1e-4))
-    scene = SceneCfg(num_envs=or_paper(by_device(cpu=1024, cuda=4096), 4096), env_spacing=2.0)
+    scene = SceneCfg(num_envs=or_paper(by_device(cpu=512, cuda=4096), 4096), env_spacing=2.0)
     actions = ActionsCfg()
     commands = CommandsCfg()
     observations: Any = ObservationsCfg()
@@ -170,6 +175,11 @@ class VelocityEnvCfg(TaskCfg):
     rewards = or_paper(RecipeRewardsCfg(), PublishedRewardsCfg())
     terminations = TerminationsCfg()
     min_reward = or_paper(None, 0.0)
+
+    @property
+    def balance(self) -> Balance:
+        """What the recipe's inputs and rewards know of the robot."""
+        return Balance.of(self.robot)
 
     def prepare(self) -> None:
         """Carries the robot's figures into the scene and the action."""

@@ -30,16 +30,17 @@ class CommandsCfg(base.CommandsCfg):
     arm = arm.ArmCommandCfg(limit=math.radians(135), resampling_time_range=(4.0, 4.0))
 
     def __post_init__(self) -> None:
-        self.velocity.resampling_time_range = (4.0, 4.0)
+        self.velocity.resampling_time_range, self.velocity.full_stick = (4.0, 4.0), 0.0
 
 
 @configclass
 class SensorsCfg(base.SensorsCfg):
-    """Equation 4.3.1. The recipe adds the pitch rate, and the shoulder's torque, which tells of the load."""
+    """Equation 4.3.1. The recipe adds the pitch rate, the shoulder's torque, which tells of the load, and the
+    actions that a delay may not yet have delivered."""
 
     pitch_rate = or_paper(sensor(terms.pitch_rate, 0.25, 0.0005), None)
     wheel_position = sensor(base.observations.joint_position, 0.5, 0.001, only_with_c1=True)
-    last_action = Observation(func=mdp.last_action, params={"action_name": "joints"})
+    last_action = Observation(func=mdp.last_action, params={"action_name": "joints"}, history_length=or_paper(3, 0))
     roll = or_paper(None, sensor(terms.roll, 0.5, 0.005))
     gripper_height = sensor(arm.gripper_height, 1.0, 0.001)
     arm_angle = sensor(arm.arm_angle, 0.5, 0.001)
@@ -107,7 +108,7 @@ class CurriculumCfg:
 
 @configclass
 class WholeBodyEnvCfg(base.VelocityEnvCfg):
-    sim_to_real = sim_to_real.SimToRealCfg()
+    sim_to_real = or_paper(sim_to_real.SimToRealCfg(delay=0.05), sim_to_real.SimToRealCfg())
     commands = CommandsCfg()
     observations: Any = ObservationsCfg()
     events = EventsCfg()

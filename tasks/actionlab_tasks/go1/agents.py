@@ -1,5 +1,6 @@
 """How the Go1 is trained."""
 
+import math
 from typing import Any
 
 from isaaclab.utils import configclass
@@ -9,8 +10,10 @@ from actionlab.isaac.machine import by_device, has_bfloat16
 from actionlab.isaac.presets import when_holding
 
 from ..common import activation, esser_ppo, or_paper
+from .shared import PAPER_ENVS
 from .terms import IMU
 
+_TARC_STEPS = 20
 _JOINTS = [-4, 5, 6, -1, 2, 3, -10, 11, 12, -7, 8, 9]
 MIRROR = {
     "plane": "left_right",
@@ -23,28 +26,44 @@ MIRROR = {
 _CENTRED = {"linear_velocity.0": {"angular_velocity.2": IMU[1]}, "linear_velocity.2": {"angular_velocity.0": -IMU[1]}}
 
 
-def _recipe(input_mix: dict[str, dict[str, float]]) -> DecisionPpoCfg:
+def _recipe(input_mix: dict[str, Any], entropy: Any = 0.003) -> DecisionPpoCfg:
     return DecisionPpoCfg(
         gamma=0.97,
         lam=0.9,
-        num_learning_epochs=5,
+        num_learning_epochs=4,
         num_mini_batches=4,
         desired_kl=0.04,
         final_kl=0.008,
         final_std=0.05,
-        entropy_coef=0.003,
+        entropy_coef=entropy,
         hold_entropy=8.0,
         use_mixed_precision=has_bfloat16(),
         skip_surprises=True,
         reference_dt=0.02,
+        coarse_dt=0.01,
         input_mix=input_mix,
         mirrors=[MIRROR],
     )
 
 
-def _set_networks(agent: Any, paper_normalizes: bool) -> None:
+def _tarc_ppo() -> DecisionPpoCfg:
+    """TARC's Appendix A.2, which takes MuJoCo Playground's settings for Brax."""
+    return DecisionPpoCfg(
+        gamma=0.97,
+        lam=0.95,
+        num_learning_epochs=4,
+        num_mini_batches=32,
+        learning_rate=3e-4,
+        schedule="fixed",
+        clip_param=0.3,
+        entropy_coef=0.01,
+        value_loss_coef=0.5,
+    )
+
+
+def _set_networks(agent: Any, paper_activation: str, paper_normalizes: bool) -> None:
     for model in (agent.actor, agent.critic):
-        model.hidden_dims, model.activation = or_paper([192, 128], [512, 256, 128]), activation()
+        model.hidden_dims, model.activation = or_paper([192, 128], [512, 256, 128]), activation(paper_activation)
         model.obs_normalization = or_paper(True, paper_normalizes)
     agent.actor.distribution_cfg.init_std = or_paper(0.35, 1.0)
 
@@ -52,25 +71,19 @@ def _set_networks(agent: Any, paper_normalizes: bool) -> None:
 @configclass
 class JoystickAgentCfg(AgentCfg):
     experiment_name = "go1_joystick"
-    num_steps_per_env = or_paper(when_holding(48, otherwise=24), 24)
+    num_steps_per_env = or_paper(when_holding(48, otherwise=16), _TARC_STEPS)
     max_iterations = or_paper(
-        when_holding(by_device(cpu=600, cuda=1500), otherwise=by_device(cpu=1000, cuda=2000)), 1000
+        when_holding(by_device(cpu=600, cuda=1500), otherwise=by_device(cpu=1800, cuda=2000)),
+        math.ceil(600e6 / (PAPER_ENVS * _TARC_STEPS)),
     )
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy", "critic"])}
     algorithm = or_paper(
-        _recipe(_CENTRED | {"command.0": {"command.2": IMU[1]}}),
-        DecisionPpoCfg(
-            num_learning_epochs=5,
-            num_mini_batches=4,
-            learning_rate=3e-4,
-            schedule="fixed",
-            entropy_coef=0.001,
-            use_clipped_value_loss=True,
-        ),
+        _recipe(_CENTRED | {"command.0": {"command.2": IMU[1]}}, entropy=when_holding(0.003, otherwise=0.005)),
+        _tarc_ppo(),
     )
 
     def __post_init__(self) -> None:
-        _set_networks(self, paper_normalizes=True)
+        _set_networks(self, paper_activation="swish", paper_normalizes=True)
 
 
 @configclass
@@ -82,4 +95,4 @@ class GaitAgentCfg(AgentCfg):
     algorithm = or_paper(_recipe(_CENTRED), esser_ppo())
 
     def __post_init__(self) -> None:
-        _set_networks(self, paper_normalizes=False)
+        _set_networks(self, paper_activation="elu", paper_normalizes=False)

@@ -19,6 +19,7 @@ from actionlab import hold_presets
 from actionlab.isaac.machine import by_device
 from actionlab.isaac.presets import when_holding
 from actionlab.mdp import observations
+from actionlab.mdp.curricula import ramp
 from actionlab.mdp.rewards import fall, tracking_exp, tracking_sharp
 from actionlab_assets.go1 import GO1_CFG
 
@@ -29,6 +30,7 @@ from .protocols import DECISION_COST
 
 EPISODE_S = 20.0
 MEAN_WAIT_S = 5.0
+LIMITS = (1.5, 0.8, 1.2)
 STRIDE_HZ = 50 / 18
 CLOCK = Observation(func=observations.clock, params={"frequency": STRIDE_HZ})
 
@@ -56,10 +58,11 @@ class ActionsCfg:
 @configclass
 class CommandsCfg:
     velocity = terms.JoystickCommandCfg(
-        limits=(1.5, 0.8, 1.2),
+        limits=LIMITS,
         measure=terms.imu_motion,
         resampling_time_range=or_paper((2.0, 2.0), (MEAN_WAIT_S, MEAN_WAIT_S)),  # falls come from hard reversals
         standing=or_paper(0.1, 0.0),
+        full_stick=or_paper(when_holding(0.0, otherwise=0.2), 0.0),
         single_axis=or_paper(when_holding(0.5, otherwise=0.0), 0.0),
     )
 
@@ -170,7 +173,7 @@ class RecipeRewardsCfg(PublishedRewardsCfg):
     trot = Reward(
         func=rewards.trot, weight=when_holding(-6.0, otherwise=-3.5), params={"frequency": STRIDE_HZ, "height": 0.077}
     )
-    termination = Reward(func=fall, weight=-10.0)
+    termination = Reward(func=fall, weight=when_holding(-10.0, otherwise=-20.0))
     tilt = Reward(func=mdp.flat_orientation_l2, weight=-10.0)
     foot_clearance = Reward(func=rewards.foot_clearance, weight=-3.5)
     foot_slip = Reward(func=rewards.foot_slip, weight=-0.25)
@@ -185,6 +188,16 @@ class TerminationsCfg:
 
 
 @configclass
+class CurriculumCfg:
+    """First the trot, and then not falling. A robot that fears falls from the start learns to stand still."""
+
+    harder = ramp(
+        {"rewards.trot.weight": 3.0, "rewards.termination.weight": 0.4, "commands.velocity.full_stick": 0.0},
+        between=(30.0, 75.0),
+    )
+
+
+@configclass
 class JoystickEnvCfg(TaskCfg):
     recorded_fields: ClassVar[tuple[str, ...]] = ("stride_hz",)
 
@@ -194,13 +207,14 @@ class JoystickEnvCfg(TaskCfg):
     decimation = 5
     episode_length_s = EPISODE_S
     sim = shared.simulation(dt=0.004)
-    scene = SceneCfg(num_envs=or_paper(by_device(cpu=512, cuda=4096), 4096), env_spacing=2.0)
+    scene = SceneCfg(num_envs=or_paper(by_device(cpu=512, cuda=4096), shared.PAPER_ENVS), env_spacing=2.0)
     actions = ActionsCfg()
     commands = CommandsCfg()
     observations = ObservationsCfg()
     events = EventsCfg()
     rewards = or_paper(RecipeRewardsCfg(), PublishedRewardsCfg())
     terminations = TerminationsCfg()
+    curriculum = or_paper(when_holding(None, otherwise=CurriculumCfg()), None)
     min_reward = or_paper(None, 0.0)
 
     def prepare(self) -> None:

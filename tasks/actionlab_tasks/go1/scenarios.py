@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from actionlab.mdp.commands import Profile, steps_profile
+from actionlab.mdp.commands import Profile, at_full_stick, steps_profile
 from actionlab.mdp.events import kicks_at
 
 from . import gait_cfg, joystick_cfg
@@ -24,11 +24,16 @@ def _following(profile: Profile | None, push: Any = None) -> Callable[[Any], Non
     def configure(cfg: Any) -> None:
         cfg.episode_length_s = joystick_cfg.EPISODE_S
         command = cfg.commands.velocity
-        command.profile, command.standing, command.single_axis = profile, 0.0, 0.0
+        command.profile, command.standing, command.single_axis, command.full_stick = profile, 0.0, 0.0, 0.0
         command.resampling_time_range = (joystick_cfg.MEAN_WAIT_S, joystick_cfg.MEAN_WAIT_S)
         cfg.events.push, cfg.events.force_push = push, None
 
     return configure
+
+
+def full_stick(cfg: Any) -> None:
+    _following(None)(cfg)
+    cfg.commands.velocity = at_full_stick(cfg.commands.velocity.replace(limits=joystick_cfg.LIMITS))
 
 
 def joystick_reward(cfg: Any) -> None:

@@ -19,6 +19,8 @@ from actionlab_assets.go1 import JOINTS
 from ..common import or_deploy
 from . import terms
 
+PAPER_ENVS = 8192
+"""On Joystick, with ``presets=paper``."""
 COMMAND = {"command_name": "velocity"}
 
 
