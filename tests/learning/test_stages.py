@@ -68,4 +68,4 @@ def test_a_ramp_ends_at_what_the_user_configured_and_passes_over_a_removed_term(
             env.reset()
             weights.append(base.reward_manager.get_term_cfg("trot").weight)
         assert weights == pytest.approx([-6, -6, -4, -2, -2])
-        assert base.command_manager.get_term("velocity").cfg.full_stick == pytest.approx(0.2)
+        assert base.command_manager.get_term("velocity").cfg.full_stick == pytest.approx(0.4)

@@ -24,7 +24,7 @@ class _Ramp(ManagerTermBase):
         progress = min(max((env.common_step_counter * env.step_dt - start) / (end - start), 0.0), 1.0)
         live = {"rewards": env.reward_manager.cfg, "commands": env.command_manager.cfg}
         for path, factor in factors.items():
-            if has_path(live, path):
+            if has_path(live, path) and get_path(live, path) is not None:
                 configured = self._configured.setdefault(path, get_path(live, path))
                 set_path(live, path, configured * (factor + (1 - factor) * progress))
         return progress

@@ -31,12 +31,25 @@ def tracking_exp(env: ManagerBasedRLEnv, linear: float, yaw: float, sigma: float
 
 
 def tracking_sharp(
-    env: ManagerBasedRLEnv, slopes: tuple[float, float], peaks: tuple[float, float] = (0.0, 0.0), width: float = 0.1
+    env: ManagerBasedRLEnv,
+    slopes: tuple[float, float],
+    peaks: tuple[float, float] = (0.0, 0.0),
+    width: float = 0.1,
+    ceiling: float | None = None,
 ) -> Tensor:
-    """For each error, -slope·error + peak·exp(-error/width). It still pays for precision where a square is flat."""
-    terms = zip(velocity_errors(env), slopes, peaks, strict=True)
+    """For each error, -slope·error + peak·exp(-error/width). It still pays for precision where a square is flat.
+
+    With a ``ceiling``, errors level off towards it. After a hard reversal, braking recklessly then gains little.
+    """
+    errors = [error if ceiling is None else ceiling * (error / ceiling).tanh() for error in velocity_errors(env)]
+    terms = zip(errors, slopes, peaks, strict=True)
     linear, yaw = (peak * torch.exp(-error / width) - slope * error for error, slope, peak in terms)
     return linear + yaw
+
+
+def tilt_beyond(env: ManagerBasedRLEnv, sine: float, asset_name: str = "robot") -> Tensor:
+    """How far the sine of the tilt exceeds ``sine``. Near falls teach more than falls, because they are less rare."""
+    return (env.scene[asset_name].data.projected_gravity_b.torch[:, :2].norm(dim=1) - sine).clamp(min=0)
 
 
 def fall(env: ManagerBasedRLEnv) -> Tensor:

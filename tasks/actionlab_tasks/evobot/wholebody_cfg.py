@@ -94,6 +94,7 @@ class PublishedRewardsCfg:
 @configclass
 class RecipeRewardsCfg(base.RecipeRewardsCfg):
     torque_change = Reward(func=rewards.torque_change_l2, weight=-5e-4)  # low gains, which put up with more delay
+    strain = Reward(func=terms.strain, weight=-0.12)
 
 
 @configclass

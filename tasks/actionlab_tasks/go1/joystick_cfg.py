@@ -20,7 +20,7 @@ from actionlab.isaac.machine import by_device
 from actionlab.isaac.presets import when_holding
 from actionlab.mdp import observations
 from actionlab.mdp.curricula import ramp
-from actionlab.mdp.rewards import fall, tracking_exp, tracking_sharp
+from actionlab.mdp.rewards import fall, tilt_beyond, tracking_exp, tracking_sharp
 from actionlab_assets.go1 import GO1_CFG
 
 from ..common import FlatSceneCfg, TaskCfg, ground_contact, holds, or_deploy, or_paper
@@ -32,6 +32,7 @@ EPISODE_S = 20.0
 MEAN_WAIT_S = 5.0
 LIMITS = (1.5, 0.8, 1.2)
 STRIDE_HZ = 50 / 18
+_CEILING = when_holding(None, otherwise=1.0)
 CLOCK = Observation(func=observations.clock, params={"frequency": STRIDE_HZ})
 
 
@@ -62,7 +63,7 @@ class CommandsCfg:
         measure=terms.imu_motion,
         resampling_time_range=or_paper((2.0, 2.0), (MEAN_WAIT_S, MEAN_WAIT_S)),  # falls come from hard reversals
         standing=or_paper(0.1, 0.0),
-        full_stick=or_paper(when_holding(0.0, otherwise=0.2), 0.0),
+        full_stick=or_paper(when_holding(0.0, otherwise=0.4), 0.0),
         single_axis=or_paper(when_holding(0.5, otherwise=0.0), 0.0),
     )
 
@@ -168,13 +169,16 @@ class PublishedRewardsCfg:
 class RecipeRewardsCfg(PublishedRewardsCfg):
     baseline = Reward(func=mdp.is_alive, weight=-0.1)  # keeps values near zero, where bfloat16 is precise
     precision = Reward(
-        func=tracking_sharp, weight=1.0, params={"slopes": (2.5, 1.0), "peaks": (0.3, 0.2), "width": 0.1}
+        func=tracking_sharp,
+        weight=1.0,
+        params={"slopes": (2.5, 1.0), "peaks": (0.3, 0.2), "width": 0.1, "ceiling": _CEILING},
     )
     trot = Reward(
         func=rewards.trot, weight=when_holding(-6.0, otherwise=-3.5), params={"frequency": STRIDE_HZ, "height": 0.077}
     )
     termination = Reward(func=fall, weight=when_holding(-10.0, otherwise=-20.0))
     tilt = Reward(func=mdp.flat_orientation_l2, weight=-10.0)
+    tipping = when_holding(None, otherwise=Reward(func=tilt_beyond, weight=-40.0, params={"sine": 0.15}))
     foot_clearance = Reward(func=rewards.foot_clearance, weight=-3.5)
     foot_slip = Reward(func=rewards.foot_slip, weight=-0.25)
     energy = Reward(func=rewards.energy, weight=-0.0015)
@@ -192,8 +196,14 @@ class CurriculumCfg:
     """First the trot, and then not falling. A robot that fears falls from the start learns to stand still."""
 
     harder = ramp(
-        {"rewards.trot.weight": 3.0, "rewards.termination.weight": 0.4, "commands.velocity.full_stick": 0.0},
-        between=(30.0, 75.0),
+        {
+            "rewards.precision.params.ceiling": 4.0,
+            "rewards.tipping.weight": 0.0,
+            "rewards.trot.weight": 3.0,
+            "rewards.termination.weight": 0.4,
+            "commands.velocity.full_stick": 0.0,
+        },
+        between=(40.0, 100.0),
     )
 
 
