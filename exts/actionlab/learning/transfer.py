@@ -94,6 +94,7 @@ def transfer(run: Run, space: str | None, overrides: Sequence[str], steps: int, 
     error = None
     with open_env(cfg, None, build) as env:
         learner = build_learner(env, rebuilt.agent_cfg)
+        task_env_in(env).final_groups = []  # imitation bootstraps nothing
         if not plain:
             learner.load(saved, {"actor": True, "critic": True}, strict=True)
         if lesson is not None:

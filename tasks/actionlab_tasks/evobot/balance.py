@@ -8,7 +8,7 @@ from actionlab.common.errors import UserError
 from actionlab_assets.figures import GRAVITY
 
 
-@dataclass(frozen=True)
+@dataclass
 class Balance:
     """The upright, linearised robot with its arms down.
 

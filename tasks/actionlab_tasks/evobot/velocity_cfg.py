@@ -176,16 +176,12 @@ class VelocityEnvCfg(TaskCfg):
     terminations = TerminationsCfg()
     min_reward = or_paper(None, 0.0)
 
-    @property
-    def balance(self) -> Balance:
-        """What the recipe's inputs and rewards know of the robot."""
-        return Balance.of(self.robot)
-
     def prepare(self) -> None:
-        """Carries the robot's figures into the scene and the action."""
+        """Carries the robot's figures into the scene and the action, and into ``balance`` for the recipe."""
         super().prepare()
         if self.robot_file is not None:
             self.robot, self.robot_file = read_figures(Path(self.robot_file).expanduser(), FIGURES), None
+        self.balance = Balance.of(self.robot)
         apply_figures(self.scene.robot, self.robot)
         if not isinstance(self.sim.physics, NewtonCfg) and self.scene.ground == SceneCfg().ground:
             from actionlab_assets.evobot_model import tyre_compliance  # these load pxr, which must wait for the launch
