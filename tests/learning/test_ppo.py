@@ -41,7 +41,8 @@ def test_without_a_hold_it_is_stock_ppo():
         with task("Stock-Lift", f"agent.algorithm.class_name={algorithm}", num_envs=8) as env:
             learner = build_learner(env, env.agent_cfg)
             start = copy.deepcopy(learner.actor.state_dict())
-            for _ in range(3):
+            for iteration in range(3):
+                torch.manual_seed(iteration)  # the stock update draws actions that it never uses
                 collect(env, learner, 16)
                 learner.update()
             weights.append([*learner.actor.parameters(), *learner.critic.parameters()])

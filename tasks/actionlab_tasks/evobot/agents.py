@@ -67,7 +67,7 @@ class VelocityAgentCfg(AgentCfg):
 @configclass
 class WholeBodyAgentCfg(VelocityAgentCfg):
     experiment_name = "evobot_wholebody"
-    max_iterations = or_paper(by_device(cpu=900, cuda=2000), 1000)
+    max_iterations = or_paper(by_device(cpu=1800, cuda=2000), 1000)
     algorithm = or_paper(_recipe(coarse_dt=0.01), esser_ppo())
 
     def __post_init__(self) -> None:
