@@ -24,6 +24,8 @@ from .velocity_cfg import sensor
 STAGES = [(0.0, 0.1, 0.5), (0.5, 0.1, 0.5), (1.0, 0.1, 0.5), (1.0, 0.5, 0.5), (1.0, 1.0, 0.5), (1.0, 1.0, 1.0)]
 """Shares of the payload, the arm's range and the commands' range."""
 
+_LONG_DELAYS = sim_to_real.SimToRealCfg(delay=0.05)  # type: ignore[call-arg]
+
 
 @configclass
 class CommandsCfg(base.CommandsCfg):
@@ -109,7 +111,7 @@ class CurriculumCfg:
 
 @configclass
 class WholeBodyEnvCfg(base.VelocityEnvCfg):
-    sim_to_real = or_paper(sim_to_real.SimToRealCfg(delay=0.05), sim_to_real.SimToRealCfg())
+    sim_to_real = or_paper(_LONG_DELAYS, sim_to_real.SimToRealCfg())
     commands = CommandsCfg()
     observations: Any = ObservationsCfg()
     events = EventsCfg()
