@@ -112,6 +112,17 @@ def runner_on(name, *args, num_envs=4, seed=0, configure=None, log_dir=None):
         yield OnPolicyRunner(env, runner_cfg_of(agent_cfg), log_dir and str(log_dir), env.device)
 
 
+def collect(env, learner, steps, choose=None):
+    """One rollout, as rsl_rl's runner makes it. ``choose`` may replace the action that the environment gets."""
+    obs = env.get_observations()
+    with torch.no_grad():
+        for step in range(steps):
+            action = learner.act(obs)
+            obs, reward, done, extras = env.step(choose(step, action.clone()) if choose else action)
+            learner.process_env_step(obs, reward, done, extras)
+        learner.compute_returns(obs)
+
+
 def untrained(folder, name, *args):
     """A run of random weights, behind a normaliser whose mean is far from zero."""
     with runner_on(name, *args) as runner:

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actionlab.actions import law
+from actionlab.actions.budget import Budget
 from actionlab.actions.hold_clock import HoldClock
 from actionlab.evaluation.metrics import Episodes, estimate
-from actionlab.learning.rate import DualAscent, mean_choice, tilt_to
-from actionlab.learning.returns import HoldReturn, decision_advantages
+from actionlab.learning.rate import tilt_to
+from actionlab.learning.returns import HoldReturn, Surprised, decision_advantages
 from actionlab.policy.holds import decode_choice, encode_choice
 from actionlab_tasks.go1.rewards import desired_contact
 from actionlab_tasks.rccar import dynamics
@@ -82,12 +83,34 @@ def test_advantages_by_hand():
     discounts, ends = tensors(9, 0.25, 0, 9, 0.25)[:, None], torch.tensor([0, 1, 1, 0, 1]).bool()[:, None]
     advantages = decision_advantages(rewards, discounts, values, ends, tensors(4), lam=0.5)
     assert advantages[ends].tolist() == [(1 + 0.25 * 1 - 0.5) + 0.25 * 0.5 * (2 - 1), 2 - 1, 3 + 0.25 * 4 - 2]
-    skipped = torch.tensor([0, 0, 1, 0, 0]).bool()[:, None]
-    assert decision_advantages(rewards, discounts, values, ends, tensors(4), 0.5, skipped)[ends].tolist() == [
-        0.75,
-        0,
-        2,
-    ]
+
+    def with_surprise(*arguments):
+        surprises = Surprised(torch.tensor([0, 0, 1, 0, 0]).bool()[:, None], *arguments)
+        return decision_advantages(rewards, discounts, values, ends, tensors(4), 0.5, surprises)[ends].tolist()
+
+    assert with_surprise() == [0.75, 0, 2]
+    assert with_surprise(tensors(9, 9, 6, 9, 9)[:, None]) == [0.75 + 0.25 * 0.5 * (2 - 6), 2 - 6, 2]
+
+
+def test_a_hold_that_was_only_tried_counts_against_no_earlier_decision():
+    rewards, discounts, ends = tensors(1, -5)[:, None], tensors(0.5, 0)[:, None], torch.ones(2, 1, dtype=torch.bool)
+    values, taken = tensors(2, 2)[:, None], tensors(2, -5)[:, None]
+    assert not decision_advantages(rewards, discounts, values, ends, tensors(0), 1.0, taken=taken).any()
+
+
+@given(st.floats(5, 60), st.floats(0.1, 2), st.floats(-200, 200), st.integers(0, 99))
+def test_a_budget_is_kept_whatever_the_scores_and_wake_ups_ask_for(hz, reserve, greed, seed):
+    budget, clock = Budget(16, range(1, 11), 0.02, reserve, "cpu"), HoldClock(16, 1, "cpu")
+    budget.set(hz)
+    generator, decisions = torch.Generator().manual_seed(seed), torch.zeros(16)
+    for step in range(1, 151):
+        scores = torch.randn(16, 10, generator=generator) - greed * torch.linspace(0, 1, 10)
+        lengths, decided = 1 + (scores + budget.pull()).argmax(1), clock.due
+        budget.count_step(decided)
+        clock.step(torch.zeros(16, 1), lengths)
+        clock.end((torch.rand(16, generator=generator) < 0.3) & budget.has_room)
+        decisions += decided
+        assert decisions.max() <= hz * (0.02 * step + reserve) + 2
 
 
 @pytest.mark.parametrize("case", CAR["macro_steps"])
@@ -98,18 +121,10 @@ def test_hold_reward_is_the_authors(case):
     assert result.item() == pytest.approx(case["reward"], abs=1e-6)
 
 
-@pytest.mark.parametrize("first_cost", [0.0, 5e-4, 0.3])
-def test_dual_ascent_finds_the_cost_of_a_sluggish_policy(first_cost):
-    dual, hz = DualAscent(20.0, first_cost), 50.0
-    for _ in range(400):
-        hz += 0.3 * (5 + 45 / (1 + dual.update(hz) / 0.01) - hz)
-    assert hz == pytest.approx(20, rel=0.02)
-
-
 @given(st.floats(0, 4))
 def test_tilting_the_scores_gives_any_mean_hold(wanted):
     scores = torch.randn(2000, 5, generator=torch.Generator().manual_seed(0)) + torch.tensor([0, 0, 0, 0, 9.0])
-    assert mean_choice(scores + tilt_to(scores, wanted)).item() == pytest.approx(wanted, abs=0.02)
+    assert (scores + tilt_to(scores, wanted)).argmax(1).float().mean().item() == pytest.approx(wanted, abs=0.02)
 
 
 def test_metrics_count_only_the_steps_lived():

@@ -12,7 +12,7 @@ from isaaclab.sim import DistantLightCfg, UsdFileCfg
 from isaaclab.utils import configclass
 from isaaclab_tasks.utils import PresetCfg, preset
 
-from actionlab import DecisionPpoCfg, hold_presets
+from actionlab import DecisionPpoCfg
 from actionlab.isaac.video import offer_recorder
 from actionlab_assets import DATA
 
@@ -43,14 +43,6 @@ def _undo_step_time(env: Any, reward: Any) -> Any:
 def activation(paper: str = "elu") -> PresetCfg:
     """Swish, or the paper's. Isaac Lab takes the text of an override for a preset's name, so each has one."""
     return preset(default="swish", paper=paper, **{name: name for name in ("swish", "elu", "relu", "lrelu", "tanh")})
-
-
-def holds(cost: float, factor: Any) -> PresetCfg:
-    """The hold, with the recipe's factor on its cost.
-
-    The preset is on the whole term, because Isaac Lab would take a text given for a preset field as a preset's name.
-    """
-    return or_paper(hold_presets(cost).replace(cost_factor=factor), hold_presets(cost))
 
 
 def esser_ppo() -> DecisionPpoCfg:
@@ -89,11 +81,6 @@ class TaskCfg(ManagerBasedRLEnvCfg):
 
     def prepare(self) -> None:
         """``make_env`` calls this after all overrides."""
-        hold = self.actions.hold
-        if hold.target_hz is not None and not isinstance(hold.cost_factor, str):
-            # A recipe's factor makes decisions free in a disturbance. No cost would then lower the rate there, and a
-            # high one would reward the policy for staying disturbed.
-            hold.cost_factor = None
 
     def play_mode(self) -> None:
         self.scene.num_envs = 1

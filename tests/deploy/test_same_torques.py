@@ -71,7 +71,8 @@ def tasks(draw):
         )
         group.integrator = ObservationTermCfg(func=observations.integrator, **draw(treatments))
     shortest = draw(st.integers(1, 2))
-    cfg.actions.hold = actionlab.HoldCfg(min_steps=shortest, max_steps=shortest + draw(st.integers(0, 3)))
+    hold = cfg.actions.hold = actionlab.HoldCfg(min_steps=shortest, max_steps=shortest + draw(st.integers(0, 3)))
+    hold.adaptive = hold.max_steps > shortest and draw(st.booleans())
     for name, func in (("position", mdp.joint_pos_rel), ("velocity", mdp.joint_vel)):
         chosen = draw(st.none() | joint_lists)
         entity = SceneEntityCfg("robot", joint_names=chosen, preserve_order=draw(st.booleans()))
@@ -103,7 +104,7 @@ def test_all_four_give_the_same_torques(tmp_path_factory, trained_on, played_on,
     name, folder = f"Random{next(NUMBERS)}", tmp_path_factory.mktemp("run")
     actionlab.register(name, lambda: cfg.copy(), legs_task.LegsAgentCfg)
     with runner_on(name, f"physics={trained_on}", log_dir=folder) as runner:
-        runner.alg.actor.mlp[-1].weight.data *= 6  # actions that vary, and that reach their limits
+        runner.alg.actor.mlp[-1].weight.data.uniform_(-0.7, 0.7)  # actions that vary, and that reach their limits
         runner.learn(1)
         with torch.inference_mode():
             trained = legs_task.torques_of(runner.env, runner.get_inference_policy())

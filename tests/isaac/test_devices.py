@@ -94,9 +94,10 @@ def test_no_command_mixes_devices_where_all_is_on_a_gpu(cwd):
             "env.observations.policy.history_length=2",
         )
         train(WHOLE_BODY, "--checkpoint", train(WHOLE_BODY, "presets=tarc3", "env.episode_length_s=0.05"))
-        actionlab.evaluate([run, "rccar-tarc4"], "training", episodes=2, report="report.html")
+        adaptive = train("MyRobot-Lift", "presets=adaptive", "env.episode_length_s=0.4", iterations=2)
+        actionlab.evaluate([run, adaptive, "rccar-tarc4"], "training", episodes=2, hz=8, report="report.html")
         actionlab.evaluate("evobot", "push", episodes=1)
-        for policy in (run, "go1-deploy", train("Legs")):
+        for policy in (run, adaptive, "go1-deploy", train("Legs")):
             actionlab.export(policy, "export")
         actionlab.transfer("evobot-tarc", "student", to="velocity", steps=1)
         assert main(["explore", "--task", "MyRobot-Lift", "--space", "torque", "--report", "page.html"]) == 0
@@ -109,6 +110,7 @@ def test_an_agent_on_a_gpu_learns_from_a_simulator_on_the_cpu(cwd):
     with TwoDevices(simulator_on_accelerator=False) as devices, mock.patch.object(imitation, "_EXPLORATION_ROUNDS", 1):
         run = train(GO1, *args, "presets=tarc3,torque", "agent.algorithm.explore_like=position")
         train(GO1, *args, "presets=tarc4,torque,deploy", "--checkpoint", run, "env.actions.hold.target_hz=30")
+        train(GO1, *args, "presets=adaptive,torque", "--checkpoint", run, iterations=2)
     assert not devices.faults
 
 
@@ -119,9 +121,15 @@ def test_the_branch_that_runs_the_networks_on_all_rows_gives_the_same_rollout():
         with TwoDevices(on_accelerator), task("MyRobot-Lift", *args) as env, torch.no_grad():
             learner, outputs = build_learner(env, env.agent_cfg), []
             distribution = learner.actor.distribution
-            distribution.sample = lambda: distribution.deterministic_output(outputs[-1])
+            sample_for = distribution.sample_for
+
+            def without_chance(choice):
+                sample_for(choice)
+                return distribution.deterministic_output(outputs[-1])
+
+            distribution.sample_for = without_chance
             learner.actor.mlp.register_forward_hook(lambda _, __, output: outputs.append(output))
-            learner.actor.mlp[-1].weight[-4:] *= 20  # holds of several lengths
+            learner.actor.mlp[-1].weight[2:].normal_()  # holds of several lengths
             obs = env.get_observations()
             for _ in range(24):
                 obs, *rest = env.step(learner.act(obs))
@@ -159,7 +167,7 @@ def update_and_report(learner, update=DecisionPPO.update):
     decisions.append(learner.storage.num_envs)
     losses = update(learner)
     state = [*learner.actor.state_dict().values(), *learner.critic.state_dict().values()]
-    found = {"weights": [tensor.tolist() for tensor in state], "cost": learner.hold.switch_cost}
+    found = {"weights": [tensor.tolist() for tensor in state], "cost": learner.choice.costs.cost.tolist()}
     found |= {"rate": learner.learning_rate, "bootstraps": learner.task.final_groups}
     Path(f"{rank}.json").write_text(json.dumps([decisions, found]))
     return losses
@@ -176,14 +184,15 @@ with mock.patch("isaaclab.app.sim_launcher._resolve_distributed_device", stay_on
 
 
 @pytest.mark.smoke
-def test_two_ranks_with_different_numbers_of_decisions_stay_equal(tmp_path, monkeypatch):
+@pytest.mark.parametrize("holds", ["presets=tarc4 env.actions.hold.target_hz=12", "presets=adaptive"])
+def test_two_ranks_with_different_numbers_of_decisions_stay_equal(tmp_path, monkeypatch, holds):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     ranks = []
     for rank in "01":
         monkeypatch.setenv("RANK", rank)
         words = [sys.executable, "-c", _RANK, "--task", CAR, "--distributed", "--run_timestamp=run", "--num_envs=32"]
-        words += ["--max_iterations=3", "presets=tarc4", "env.actions.hold.target_hz=12"]
+        words += ["--max_iterations=3", *holds.split()]
         ranks.append(subprocess.Popen(words, cwd=tmp_path))
     try:
         assert [process.wait(timeout=300) for process in ranks] == [0, 0]
@@ -193,6 +202,6 @@ def test_two_ranks_with_different_numbers_of_decisions_stay_equal(tmp_path, monk
     (first_counts, first), (second_counts, second) = (json.loads((tmp_path / f"{r}.json").read_bytes()) for r in "01")
     assert first_counts != second_counts
     assert first == second
-    assert first["cost"] != 0.1
+    assert first["cost"][0] != pytest.approx(0.1)
     assert first["bootstraps"]
     assert {path.parent.name for path in tmp_path.rglob("*.pt")} == {"run"}

@@ -19,20 +19,9 @@ from actionlab.mdp.declarations import reading
 from actionlab.policy.holds import decode_choice, encode_choice
 from actionlab.policy.network import MixedNormalization
 from actionlab.policy.spec import Input
-from helpers import CAR, EVOBOT, GO1, constant, joints, runner_on, task
+from helpers import CAR, EVOBOT, GO1, collect, constant, joints, runner_on, task
 
 pytestmark = pytest.mark.integration
-
-
-def collect(env, learner, steps, choose=None):
-    """One rollout, as rsl_rl's runner makes it. ``choose`` may replace the action that the environment gets."""
-    obs = env.get_observations()
-    with torch.no_grad():
-        for step in range(steps):
-            action = learner.act(obs)
-            obs, reward, done, extras = env.step(choose(step, action.clone()) if choose else action)
-            learner.process_env_step(obs, reward, done, extras)
-        learner.compute_returns(obs)
 
 
 def test_without_a_hold_it_is_stock_ppo():
@@ -64,7 +53,7 @@ def test_returns_by_hand_with_a_fall_a_time_out_and_holds_across_rollouts():
     args = ("agent.num_steps_per_env=5", "agent.algorithm.lam=0.0")
     with task("Stock-Lift-Hold", *args, num_envs=3, configure=scripted) as env:
         learner, g, c = build_learner(env, env.agent_cfg), 0.9, 0.01
-        value = lambda obs: learner.critic(obs)[:, 0].detach()  # noqa: E731
+        value = lambda obs: learner.choice.state_value(learner.critic(obs), slice(None)).detach()  # noqa: E731
         collect(env, learner, 5, holds)
         rollout = learner.rollout
         assert rollout.ends.T.int().tolist() == [[1, 1, 1, 1, 1], [0, 0, 0, 1, 0], [0, 1, 0, 1, 0]]
@@ -135,10 +124,10 @@ def test_resetting_one_environment_in_a_hold_leaves_its_neighbour_alone():
 
 
 @pytest.mark.parametrize("name", [CAR, EVOBOT, GO1])
-def test_a_users_cost_factor_replaces_the_recipes(name):
+def test_the_cost_is_constant_unless_the_user_gives_a_factor(name):
     hold = resolve(name, ["presets=tarc4", "env.actions.hold.cost_factor=mine:factor"])[0].actions.hold
     assert (hold.max_steps, hold.cost_factor) == (4, "mine:factor")
-    assert resolve(name, ["presets=tarc4,paper"])[0].actions.hold.cost_factor is None
+    assert resolve(name, ["presets=tarc4"])[0].actions.hold.cost_factor is None
 
 
 def test_a_cost_may_depend_on_the_action():
@@ -159,10 +148,16 @@ def test_a_cost_may_depend_on_the_action():
         ("switch_cost=-1", "at least 0"),
         ("target_hz=5", r"7\.5 to 30 Hz.*raise hold.max_steps"),
         ("target_hz=31", "out of reach"),
+        ("budget_hz=10", "presets=adaptive"),
+        ("wake_ups=2", "True or False"),
+        ("adaptive=True target_hz=10", "use --hz afterwards"),
+        ("adaptive=True min_steps=4", "several lengths"),
+        ("wake_ups=True max_steps=1", "there are none"),
     ],
 )
 def test_bad_holds_are_refused(setting, message):
-    with pytest.raises(UserError, match=message), task(CAR, "presets=tarc4", f"env.actions.hold.{setting}"):
+    overrides = [f"env.actions.hold.{part}" for part in setting.split()]
+    with pytest.raises(UserError, match=message), task(CAR, "presets=tarc4", *overrides):
         pass
 
 
@@ -171,9 +166,9 @@ def test_a_named_rate_moves_the_cost_and_the_holds():
         learner = build_learner(env, env.agent_cfg)
         learner.actor.mlp[-1].bias.data[-1] = 5.0  # holds of four steps, which are too slow
         collect(env, learner, 32)
-        assert learner.log.entries["Holds/4"] > 0.9
+        assert learner.log.entries["Holds/4"] > 0.7
         learner.update()
-        assert task_env_in(env).hold.switch_cost < 0.1
+        assert task_env_in(env).hold.switch_cost < 0.09
         column = learner.actor(learner.storage.observations[0])[:, -1]
         assert (1 + decode_choice(column, 4)).float().mean().item() == pytest.approx(2, abs=0.05)
 

@@ -5,22 +5,31 @@ import pytest
 import torch
 from tensordict import TensorDict
 
-from actionlab.isaac.session import build_learner
 from actionlab.learning.warm_start import with_holds
 from actionlab.policy.checkpoint import load_checkpoint
-from helpers import CAR, EVOBOT, GO1, runner_on, task, untrained
+from actionlab.policy.holds import action_weights
+from actionlab.policy.network import OPENED
+from helpers import CAR, EVOBOT, GO1, runner_on, untrained
 
 pytestmark = pytest.mark.integration
 
 
 def test_holds_are_matched_by_their_length():
-    with task(CAR, "presets=tarc5") as env:
-        actor = build_learner(env, env.agent_cfg).actor
-    trained = {"mlp.6.weight": torch.arange(4.0)[:, None], "mlp.6.bias": torch.tensor([7.0, 8.0, 0.0, 1.0])}
-    wider, fixed = (with_holds(trained, range(3, 5), actor, holds) for holds in (range(1, 6), range(4, 5)))
-    assert wider["mlp.6.weight"][:, 0].tolist() == [0, 1, 2, 2, 2, 3, 3]
-    assert wider["mlp.6.bias"].tolist() == [7, 8, -2.5, -2.5, 0, 1, 0.5]
-    assert fixed["mlp.6.bias"].tolist() == [7, 8]
+    def action_for(weights, holds, steps):
+        return action_weights(holds)[steps - holds[0]] @ weights["mlp.6.bias"][:3]
+
+    old = range(3, 6)
+    trained = {"mlp.6.weight": torch.arange(6.0)[:, None], "mlp.6.bias": torch.tensor([7.0, 8, -3, 0, 1, 2])}
+    trained[OPENED] = torch.tensor(3)
+    wider, fixed = (with_holds(trained, old, holds) for holds in (range(1, 8), range(4, 5)))
+    assert wider["mlp.6.weight"][3:, 0].tolist() == [3, 3, 3, 4, 5, 5, 5]
+    assert wider["mlp.6.bias"][3:].tolist() == [-2, -1, 0, 1, 2, 1, 0]
+    assert wider[OPENED] == 5
+    for steps in old:
+        assert action_for(wider, range(1, 8), steps) == pytest.approx(action_for(trained, old, steps), rel=1e-4)
+    assert fixed["mlp.6.bias"].tolist() == pytest.approx([action_for(trained, old, 4)])
+    again = with_holds(fixed, range(4, 5), old)
+    assert [action_for(again, old, steps) for steps in old] == pytest.approx(3 * fixed["mlp.6.bias"].tolist())
 
 
 def outputs(run, name, *args):
@@ -35,7 +44,7 @@ def outputs(run, name, *args):
         torch.manual_seed(0)
         obs, _ = runner.env.reset()
         actor, critic = runner.alg.models.values()
-        return actor.mlp(actor.get_latent(obs))[:, : actor.distribution.output_dim], critic(obs)
+        return actor.mlp(actor.get_latent(obs))[:, : actor.distribution.output_dim], critic(obs)[:, 0]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +59,8 @@ def outputs(run, name, *args):
             "env.observations.policy.position.history_length=2",
         ),
         ("MyRobot-Lift", "", "env.observations.policy.position.scale=-3.0 presets=tarc3"),
+        (CAR, "presets=adaptive", "presets=tarc4"),
+        (CAR, "presets=tarc4", "presets=tarc4 env.actions.hold.wake_ups=True"),
         (CAR, "", "presets=tarc4 agent.torch_compile_mode=default"),
     ],
 )

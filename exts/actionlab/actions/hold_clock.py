@@ -23,6 +23,10 @@ class HoldClock:
         self.remaining.copy_(torch.where(due, steps, self.remaining) - 1)
         return self.action
 
+    def end(self, where: Tensor) -> None:
+        """Makes a decision due at once."""
+        self.remaining.masked_fill_(where, 0)
+
     def reset(self, env_ids: Tensor | slice) -> None:
         self.action[env_ids] = 0.0
         self.remaining[env_ids] = 0

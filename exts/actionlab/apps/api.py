@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from ..common.outputs import Outputs, not_ours, require_writable
 from ..evaluation.protocol import TRAINING, Protocol
 from ..isaac.process import prepare_process
 from ..policy.checkpoint import checkpoints_in
+from ..policy.rates import require_budget
 from ..policy.record import RECORD
 from ..policy.run import Run
 
@@ -34,6 +36,8 @@ def evaluate(
     episodes: int = EPISODES,
     seed: int = EVALUATION_SEED,
     physics: str | None = None,
+    hz: float | Sequence[float] | None = None,
+    wake_ups: bool = True,
     json: PathLike | None = None,
     report: PathLike | None = None,
     force: bool = False,
@@ -46,12 +50,14 @@ def evaluate(
         episodes: For each policy and scenario.
         seed: The seed of the episodes.
         physics: The back end, if not this machine's default.
+        hz: One or more budgets for the adaptive policies. Any other policy is measured once, at its own rate.
+        wake_ups: False lets every hold run to its end, to show what wake-ups add.
         json: A file to write the results to.
         report: An HTML file to write, which compares the policies.
         force: Whether to replace files that this command did not write.
 
     Returns:
-        A result for each policy and scenario, whose ``metrics`` give each ``mean`` and ``stderr`` by name.
+        A result for each policy, budget and scenario, whose ``metrics`` give each ``mean`` and ``stderr`` by name.
 
     Raises:
         UserError: For bad input. Nothing has been written then.
@@ -64,18 +70,24 @@ def evaluate(
         raise UserError("Name at least one policy.")
     files = {kind: Path(path) for kind, path in {"results": json, "evaluation report": report}.items() if path}
     outputs = Outputs(files, force, inputs=[run.checkpoint for run in runs])
+    budgets = list(dict.fromkeys(hz)) if isinstance(hz, list | tuple) else [] if hz is None else [hz]
+    for run, budget in itertools.product([run for run in runs if run.record.spec.hold.is_adaptive] or runs, budgets):
+        require_budget(run, budget)
+    if not wake_ups and not any(run.record.spec.hold.wake_ups for run in runs):
+        raise UserError("None of these policies has wake-ups to turn off.")
     jobs = []
     for run in runs:
         protocol = Protocol.of(run.task)
-        for name in _names(scenarios or list(protocol.scenarios) or TRAINING):
-            protocol.scenario(name)
-            jobs.append((run, name))
+        for budget in budgets if budgets and run.record.spec.hold.is_adaptive else [None]:
+            for name in _names(scenarios or list(protocol.scenarios) or TRAINING):
+                protocol.scenario(name)
+                jobs.append((run, name, budget))
 
     prepare_process()
     from ..evaluation.evaluate import evaluate as measure
     from .tables import as_json
 
-    results = [measure(run, name, episodes, seed, physics) for run, name in jobs]
+    results = [measure(run, name, episodes, seed, physics, budget, wake_ups) for run, name, budget in jobs]
     contents = {}
     if json:
         contents["results"] = as_json(results)
@@ -87,13 +99,16 @@ def evaluate(
     return results
 
 
-def export(policy: PathLike, out: PathLike, *, physics: str | None = None, force: bool = False) -> Export:
+def export(
+    policy: PathLike, out: PathLike, *, physics: str | None = None, hz: float | None = None, force: bool = False
+) -> Export:
     """Writes the whole controller as ``policy.onnx``, ``controller.c`` and ``controller.h``, once they are checked.
 
     Args:
         policy: A run folder, a checkpoint, or the name of a shipped policy.
         out: The folder to write to.
         physics: The back end to check on, if not the one that trained the policy.
+        hz: The budget with which an adaptive policy starts. A running controller can change it.
         force: Whether to replace files that this command did not write.
 
     Returns:
@@ -104,12 +119,14 @@ def export(policy: PathLike, out: PathLike, *, physics: str | None = None, force
     """
     _require_choice("back end", physics, BACK_ENDS)
     run = Run.open(os.fspath(policy))
+    if hz is not None:
+        require_budget(run, hz)
     outputs = Outputs({name: Path(out, name) for name in EXPORTED}, force, inputs=[run.checkpoint])
 
     prepare_process()
     from ..deploy.export import export as make_export
 
-    exported = make_export(run, physics)
+    exported = make_export(run, physics, hz)
     outputs.write(exported.files)
     return exported
 

@@ -26,10 +26,10 @@ def metric_names(results: list[Result]) -> list[str]:
 
 
 def as_text(results: list[Result]) -> str:
-    """A table for each policy, with a column for each scenario."""
+    """A table for each policy and budget, with a column for each scenario."""
     tables = []
-    for policy in dict.fromkeys(result.policy for result in results):
-        own = [result for result in results if result.policy == policy]
+    for label in dict.fromkeys(result.label for result in results):
+        own = [result for result in results if result.label == label]
         table = PrettyTable(["metric", *(result.scenario for result in own)], align="r")
         table.add_rows([[name, *(show(result.metrics.get(name)) for result in own)] for name in metric_names(own)])
         if len(own[0].holds) > 1:
@@ -37,11 +37,11 @@ def as_text(results: list[Result]) -> str:
                 table.add_row([f"holds of {steps}", *(f"{result.holds[steps]:.1%}" for result in own)])
         if any(result.divergences for result in own):
             table.add_row(["divergences", *(result.divergences for result in own)])
-        tables.append(f"{policy}\n{table}")
+        tables.append(f"{label}\n{table}")
     return "\n\n".join(tables)
 
 
 def as_json(results: list[Result]) -> str:
-    fields = ("policy", "scenario", "metrics", "holds", "divergences")
+    fields = ("policy", "scenario", "metrics", "holds", "divergences", "budget_hz", "without_wake_ups")
     rows = [{name: getattr(result, name) for name in fields} for result in results]
     return json.dumps({"written_by": MARK, "results": rows}, indent=2) + "\n"

@@ -10,7 +10,8 @@ SPACES = (
     "delta_velocity_ms",
     "delta_velocity_os",
 )
-HOLDS = {"tarc3": 3, "tarc4": 4, "tarc5": 5, "tarc10": 10}
+HOLDS = {"tarc3": 3, "tarc4": 4, "tarc5": 5, "tarc10": 10, "adaptive": None}
+"""Each preset's longest hold, in control steps. That of ``adaptive`` follows from the task's control step."""
 
 AGENT = "rsl_rl_cfg_entry_point"
 """The registration argument that names a task's usual agent."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from dataclasses import astuple, dataclass, field
 from typing import Any
@@ -15,7 +16,10 @@ from torch import nn
 from ..actions.law import UNLIMITED
 from ..common.errors import UserError
 from ..policy.columns import Column, columns_of
+from ..policy.distribution import HoldDistribution
+from ..policy.rates import RateRange
 from ..policy.spec import Input, Joint, PolicySpec
+from ..policy.wake_up import WakeUp
 
 FORMAT = 2
 ACTIVATIONS = ("ELU", "SiLU", "ReLU", "Tanh", "LeakyReLU")
@@ -28,7 +32,7 @@ TIMES = ("phase", "sine", "cosine", "elapsed")
 _NO_CLIP = 1e30
 _RESERVED = (
     *("action", "torque", "hold", "target_position", "target_velocity", "kp", "kd", "feed_forward", "next_state"),
-    *("state", "h", "time"),
+    *("state", "h", "time", "woken"),
 )
 
 
@@ -68,17 +72,30 @@ class DrivenJoint:
 
 
 @dataclass
+class BudgetRule:
+    """What an adaptive policy needs to keep to a mean rate."""
+
+    default_hz: float
+    range: RateRange
+    reserve: float
+
+
+@dataclass
 class Blueprint:
     task: str
     control_period: float
     motor_period: float
     layers: list[tuple[np.ndarray, np.ndarray]]
-    """Weights [out, in] and biases, with the normaliser folded into the first. The last gives the action, then one
-    score for each hold if there are several."""
+    """Weights [out, in] and biases, with the normaliser folded into the first. The last gives the action's vectors,
+    and then a score for each hold if there are several."""
     activation: str
     action_limits: list[float]
     min_hold: int
     max_hold: int
+    action_weights: np.ndarray
+    """[holds, vectors]: how much of each vector goes into the action for each hold."""
+    wake_up: WakeUp | None = None
+    budget: BudgetRule | None = None
     joints: list[DrivenJoint] = field(default_factory=list)
     readings: list[Reading] = field(default_factory=list)
     features: list[Feature] = field(default_factory=list)
@@ -126,6 +143,10 @@ class Blueprint:
         joints = self.per_joint()
         if not self.solves:
             del joints["source"]
+        budget = {}
+        if self.budget is not None:
+            rates = self.budget.range
+            budget = {"budget_hz": self.budget.default_hz, "budget_range": [rates.lowest, rates.highest]}
         return {
             "format": FORMAT,
             "task": self.task,
@@ -136,25 +157,36 @@ class Blueprint:
             "action_limits": self.action_limits,
             "min_hold": self.min_hold,
             "max_hold": self.max_hold,
+            "wake_ups": self.wake_up is not None,
+            **budget,
             **joints,
         }
 
 
-def blueprint_of(task: str, spec: PolicySpec, policy: MLPModel) -> Blueprint:
+def blueprint_of(task: str, spec: PolicySpec, policy: MLPModel, budget_hz: float | None = None) -> Blueprint:
     """Lays out the controller of a policy, from its complete spec and its weights."""
     if type(policy) is not MLPModel:
         raise UserError(f"Export supports rsl_rl's MLPModel, not {type(policy).__name__}.")
     assert spec.actions is not None and spec.inputs is not None
+    layers, action_weights, lengths = _layers(policy), np.ones((1, 1), np.float32), spec.hold.lengths
+    if isinstance(policy.distribution, HoldDistribution):
+        layers[-1], action_weights = _used_outputs(layers[-1], policy.distribution)
+        lengths = lengths[: len(action_weights)]
     blueprint = Blueprint(
         task=task,
         control_period=spec.control_period,
         motor_period=spec.settings["sim.dt"],
-        layers=_layers(policy),
+        layers=layers,
         activation=_activation(policy),
         action_limits=[],
         min_hold=spec.hold.min_steps,
-        max_hold=spec.hold.max_steps,
+        max_hold=lengths[-1],
+        action_weights=action_weights,
+        wake_up=copy.deepcopy(policy.wake_up).cpu() if spec.hold.wake_ups else None,
     )
+    if spec.hold.reserve is not None:
+        rates = RateRange.of(lengths, spec.control_period)
+        blueprint.budget = BudgetRule(rates.budget(budget_hz), rates, spec.hold.reserve)
     for action in spec.actions:
         if action.why_no_law:
             raise UserError(action.why_no_law)
@@ -252,6 +284,18 @@ def _layers(policy: MLPModel) -> list[tuple[np.ndarray, np.ndarray]]:
         mix = getattr(normalizer, "mix", torch.eye(weight.shape[1])).double().cpu()
         layers[0] = weight @ mix.T, bias - weight @ normalizer.mean.double().cpu()
     return [(weight.float().numpy(), bias.float().numpy()) for weight, bias in layers]
+
+
+def _used_outputs(
+    layer: tuple[np.ndarray, np.ndarray], distribution: HoldDistribution
+) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+    """Returns the last layer and the action's weights, without vectors that are zero and holds not yet reached."""
+    weight, bias = layer
+    holds, first_score = int(distribution.opened), len(bias) - distribution.choices
+    vectors = np.arange(first_score).reshape(-1, distribution.output_dim)
+    used = [index == 0 or weight[rows].any() or bias[rows].any() for index, rows in enumerate(vectors)]
+    rows = np.concatenate([*vectors[used], first_score + np.arange(holds if holds > 1 else 0)])
+    return (weight[rows], bias[rows]), distribution.weights.cpu().numpy()[:holds, used]
 
 
 def _activation(policy: MLPModel) -> str:

@@ -8,6 +8,8 @@ import jinja2
 import numpy as np
 
 from ..common.outputs import MARK
+from ..policy import budget
+from ..policy.rates import ROUNDING
 from .blueprint import FORMAT, LARGEST_READING, Blueprint
 
 _KEYWORDS = re.compile(
@@ -48,7 +50,16 @@ _TEMPLATES.filters |= {
 
 def to_c(blueprint: Blueprint) -> dict[str, str]:
     """Returns the text of ``controller.h`` and ``controller.c``."""
-    values = {"blueprint": blueprint, "joints": blueprint.per_joint(), "largest_reading": LARGEST_READING}
+    check = blueprint.wake_up
+    values = {
+        "blueprint": blueprint,
+        "joints": blueprint.per_joint(),
+        "largest_reading": LARGEST_READING,
+        "wake_up": check and {name: table.numpy() for name, table in check.state_dict().items()},
+        "budget": budget,
+        "rounding": ROUNDING,
+        "log_lengths": np.log(np.arange(blueprint.min_hold, blueprint.max_hold + 1)),
+    }
     return {
         name: _TEMPLATES.get_template(f"{name}.j2").render(**values, format=FORMAT, mark=MARK)
         for name in ("controller.h", "controller.c")

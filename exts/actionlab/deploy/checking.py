@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import tempfile
 from collections.abc import Iterator
@@ -52,13 +53,18 @@ class Check:
             state = fresh = torch.zeros(sum(self._controller.state_sizes))
             for step in self._steps:
                 sample = self._add_sample({name: values[robot] for name, values in step.readings.items()}, state)
-                differences += self._torque_differences(sample.expected, step, robot)
-                if step.done[robot]:  # the reset has wiped the action
+                outputs, hold = sample.expected, int(step.hold[robot])
+                if step.done[robot]:  # the reset has wiped the action and the hold
+                    if self._controller.blueprint.holds == 1:
+                        differences += self._torque_differences(outputs, step, robot)
                     state = fresh
                     continue
-                after, action = self._controller.unpack(sample.expected.next_state), step.action[robot]
-                differences.append(_action_difference(after.action, action))
-                differences.append(self._hold_difference(sample.expected, int(step.hold[robot])))
+                after, action = self._controller.unpack(outputs.next_state), step.action[robot]
+                differences.append(self._hold_difference(sample, hold))
+                differences.append(float(bool(outputs.woken) != bool(step.woken[robot])))
+                if hold == int(outputs.hold):
+                    differences += self._torque_differences(outputs, step, robot)
+                    differences.append(_action_difference(after.action, action))
                 # Carrying on from the simulator's action keeps rounding errors from feeding back.
                 state = self._controller.pack(after._replace(action=action, left=step.hold[robot, None] - 1.0))
         self._add_hard_samples()
@@ -74,9 +80,10 @@ class Check:
             feed = {name: values.numpy() for name, values in (sample.readings | {"state": sample.state}).items()}
             found = dict(zip(names, map(torch.tensor, session.run(None, feed)), strict=True))
             outputs = sample.expected._replace(**found)
-            differences += self._differences(sample.expected, outputs)
-            if int(outputs.hold) == int(sample.expected.hold):
-                differences.append(_action_difference(outputs.next_state, sample.expected.next_state, each=True))
+            differences += self._differences(sample, outputs)
+            if int(outputs.hold) != int(sample.expected.hold):
+                continue
+            differences.append(_action_difference(outputs.next_state, sample.expected.next_state, each=True))
             if self._controller.blueprint.joints:
                 differences.append(
                     self._torque_difference(self._later(outputs, sample), self._later(sample.expected, sample))
@@ -97,14 +104,21 @@ class Check:
                 state["h"] = torch.cat([before.h, before.own_h])
             if blueprint.solves:
                 state["output"] = before.action
+            if blueprint.budget is not None:
+                state["debt"], state["budget_hz"] = float(before.debt), float(before.budget_hz)
             compiled.step(readings)
             found = sample.expected._replace(action=torch.tensor(state["action"]), hold=torch.tensor(state["hold"]))
-            if blueprint.joints:
+            if blueprint.wake_up is not None:
+                found = found._replace(woken=torch.tensor(state["woken"]))
+            if blueprint.budget is not None:
+                debt = self._controller.unpack(sample.expected.next_state).debt
+                differences.append(_action_difference(torch.tensor(state["debt"]), debt))
+            if blueprint.joints and int(found.hold) == int(sample.expected.hold):
                 _, torque = compiled.torque(readings["joint_position"], readings["joint_velocity"])
                 _, later = compiled.torque(*_later_state(sample))
                 found = found._replace(torque=torch.tensor(torque))
                 differences.append(self._torque_difference(torch.tensor(later), self._later(sample.expected, sample)))
-            differences += self._differences(sample.expected, found)
+            differences += self._differences(sample, found)
         return float(np.max(differences))
 
     def _add_sample(self, readings: dict[str, Tensor], state: Tensor) -> Sample:
@@ -112,10 +126,16 @@ class Check:
         return self._samples[-1]
 
     def _add_hard_samples(self) -> None:
-        """Adds readings that saturate the controller, and ones that are not numbers."""
+        """Adds readings that saturate the controller or are not numbers, and other debts and budgets."""
         recorded = list(self._samples)
         for sample in recorded[::2]:
             self._add_sample({name: _EXAGGERATION * values for name, values in sample.readings.items()}, sample.state)
+        if (budget := self._controller.blueprint.budget) is not None:
+            debts, rates = (-2.0, 0.9, 1.5), (0.1, 2 * budget.range.lowest, math.nan, math.inf)
+            for sample, (debt, hz) in zip(recorded, itertools.cycle(itertools.product(debts, rates))):
+                account = {"debt": torch.tensor([debt * budget.reserve]), "budget_hz": torch.tensor([hz])}
+                state = self._controller.unpack(sample.state)._replace(**account)
+                self._add_sample(sample.readings, self._controller.pack(state))
         last = recorded[-1]
         for name, values in last.readings.items():
             for bad in (math.nan, math.inf):
@@ -133,24 +153,30 @@ class Check:
     def _later(self, outputs: Outputs, sample: Sample) -> Tensor:
         return self._controller.torque_of_drive(outputs, *_later_state(sample))
 
-    def _differences(self, expected: Outputs, found: Outputs) -> Iterator[float]:
-        yield _action_difference(found.action, expected.action)
-        yield self._hold_difference(expected, int(found.hold))
-        if self._controller.blueprint.joints:
-            yield self._torque_difference(found.torque, expected.torque)
+    def _differences(self, sample: Sample, found: Outputs) -> Iterator[float]:
+        """The action depends on the hold, so in a tie between two holds only their scores are compared."""
+        expected = sample.expected
+        yield float(int(found.woken) != int(expected.woken))
+        yield self._hold_difference(sample, int(found.hold))
+        if int(found.hold) == int(expected.hold):
+            yield _action_difference(found.action, expected.action)
+            if self._controller.blueprint.joints:
+                yield self._torque_difference(found.torque, expected.torque)
 
     def _torque_difference(self, found: Tensor, expected: Tensor) -> float:
         return float(((found - expected).abs() / self._torque_scale.maximum(expected.abs())).max())
 
-    def _hold_difference(self, expected: Outputs, hold: int) -> float:
+    def _hold_difference(self, sample: Sample, hold: int) -> float:
         """Zero for the same hold; otherwise how much less the network liked it, which is tiny only in a tie."""
-        blueprint, own = self._controller.blueprint, int(expected.hold)
+        controller, own = self._controller, int(sample.expected.hold)
+        shortest = controller.blueprint.min_hold
         if hold == own:
             return 0.0
-        if min(hold, own) < blueprint.min_hold or hold > blueprint.max_hold:
+        if min(hold, own) < shortest or hold > controller.blueprint.max_hold:
             return 1.0
-        scores = self._controller.network(self._controller.unpack(expected.next_state).features)[-blueprint.holds :]
-        return float((scores[own - blueprint.min_hold] - scores[hold - blueprint.min_hold]).abs())
+        output = controller.network(controller.unpack(sample.expected.next_state).features)
+        scores = controller.scores(output, controller.unpack(sample.state))
+        return float((scores[own - shortest] - scores[hold - shortest]).abs())
 
 
 def _later_state(sample: Sample) -> tuple[Tensor, Tensor]:

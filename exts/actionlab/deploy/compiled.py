@@ -35,6 +35,10 @@ class CompiledController:
         if solves:
             arrays |= {"h": 2 * joints, "output": actions}
         fields = [("step", "u8"), ("hold", "i4"), ("valid", "i4"), *((name, "f4", (n,)) for name, n in arrays.items())]
+        if metadata.get("wake_ups"):
+            fields.append(("woken", "i4"))
+        if "budget_hz" in metadata:
+            fields += [("debt", "f4"), ("budget_hz", "f4")]
         self.state = np.zeros((), np.dtype(fields, align=True))
         self._address = ctypes.c_void_p(self.state.ctypes.data)
         self.library.controller_step.argtypes = [ctypes.c_void_p, _Floats]
@@ -45,6 +49,9 @@ class CompiledController:
     def step(self, readings: Mapping[str, Any]) -> int:
         flat = np.concatenate([np.ravel(readings[name]) for name in self._inputs], dtype=np.float32)
         return self.library.controller_step(self._address, flat)
+
+    def set_budget(self, hz: float) -> int:
+        return self.library.controller_set_budget(self._address, ctypes.c_float(hz))
 
     def torque(self, position: Any, velocity: Any) -> tuple[int, np.ndarray]:
         position, velocity = (np.ascontiguousarray(values, np.float32) for values in (position, velocity))

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ..actions import law
+from ..policy.budget import affordable_hold, next_debt, pull_towards
 from ..policy.onnx_model import to_onnx
 from .blueprint import LARGEST_READING, Blueprint
 
@@ -34,6 +35,10 @@ class State(NamedTuple):
     """After a transfer, the sum of the solved actions."""
     features: Tensor
     """The network's last inputs."""
+    debt: Tensor
+    """Of an adaptive policy, as in :mod:`actionlab.policy.budget`."""
+    budget_hz: Tensor
+    """An adaptive policy's last entry, which the robot's program may set. Zero stands for the export's own budget."""
 
 
 class Outputs(NamedTuple):
@@ -47,6 +52,17 @@ class Outputs(NamedTuple):
     kd: Tensor
     feed_forward: Tensor
     next_state: Tensor
+    woken: Tensor
+    """1 if a wake-up has ended the last hold early, so that this step decided anew."""
+
+
+class _Decision(NamedTuple):
+    action: Tensor
+    hold: Tensor
+    """The steps that the action lasts from now."""
+    is_new: Tensor
+    is_finite: Tensor
+    """Whether the network gave numbers, if it was needed."""
 
 
 def _is_usable(values: Tensor, limit: float = LARGEST_READING) -> Tensor:
@@ -80,7 +96,11 @@ class Controller(nn.Module):
             joints,
             joints * blueprint.solves,
             len(blueprint.features),
+            *[int(blueprint.budget is not None)] * 2,
         ]
+        self.wake_up = blueprint.wake_up
+        self._action_weights = torch.from_numpy(blueprint.action_weights)
+        self._lengths = torch.arange(blueprint.min_hold, blueprint.max_hold + 1.0)
         layers: list[nn.Module] = []
         for weight, bias in blueprint.layers:
             outputs, inputs = weight.shape
@@ -120,8 +140,9 @@ class Controller(nn.Module):
         readable = _all(_is_usable(values)) if readings else before.steps >= 0
         values = _or_zero(_is_usable(values), values)
         features = self._observe(values, before)
-        action, hold, decided = self._decide(features, before)
-        works = readable & decided
+        woken = self._is_woken(features, before)
+        action, hold, is_new, is_finite = self._decide(features, before, woken)
+        works = readable & is_finite
         after = before._replace(
             steps=torch.where(readable, (before.steps + 1).clamp(max=DIGIT), before.steps),
             left=_or_zero(works, hold - 1),
@@ -129,10 +150,16 @@ class Controller(nn.Module):
             action=_or_zero(works, action),
             features=torch.where(readable, features, before.features),
         )
-        hold = _or_zero(works, hold).long()
+        if (budget := self.blueprint.budget) is not None:
+            debt = next_debt(
+                before.debt, is_new, self._budget_hz(before), self.blueprint.control_period, budget.reserve
+            )
+            given = _or_zero(before.budget_hz > 0, self._budget_hz(before))
+            after = after._replace(debt=torch.where(works, debt, before.debt), budget_hz=given)
+        hold, woken = _or_zero(works, hold).long(), (works & woken).long()
         if not self.blueprint.joints:
             none = packed[:0]
-            return Outputs(after.action, none, hold, none, none, none, none, none, self.pack(after))
+            return Outputs(after.action, none, hold, none, none, none, none, none, self.pack(after), woken)
 
         joint = self._joint
         position, velocity = (_or_zero(_is_usable(reading), reading) for reading in readings[:2])
@@ -142,7 +169,7 @@ class Controller(nn.Module):
             own, own_h = self._solve(after.action, h, before.own_h, position, velocity)
             after = after._replace(own_h=torch.where(works, own_h, before.own_h))
         after = after._replace(h=h)
-        return self._drive(_or_zero(works, own), own_h, position, velocity, hold, self.pack(after))
+        return self._drive(_or_zero(works, own), own_h, position, velocity, hold, self.pack(after), woken)
 
     def _observe(self, values: Tensor, before: State) -> Tensor:
         blueprint, feature = self.blueprint, self._feature
@@ -160,16 +187,41 @@ class Controller(nn.Module):
         coarse = clock[:1] + self._coarse_tick + carry
         return torch.cat([coarse - (coarse / DIGIT).floor() * DIGIT, fine - carry * DIGIT])
 
-    def _decide(self, features: Tensor, before: State) -> tuple[Tensor, Tensor, Tensor]:
-        """Returns the action, the steps that it lasts from now, and whether the network gave numbers where needed."""
-        actions = len(self.blueprint.action_limits)
-        output, due = self.network(features[None])[0], before.left == 0
-        action = torch.where(due, law.clip(output[:actions], -self._limits, self._limits), before.action)
-        length = torch.full_like(before.left, self.blueprint.min_hold)
-        if self.blueprint.holds > 1:
-            length = length + output[actions:].argmax(0, keepdim=True).float()
-        is_finite = _all(_is_usable(output, torch.finfo(torch.float32).max))
-        return action, torch.where(due, length, before.left), is_finite | ~due
+    def _is_woken(self, features: Tensor, before: State) -> Tensor:
+        is_holding = before.left > 0
+        if self.wake_up is None:
+            return is_holding & ~is_holding
+        woken = is_holding & self.wake_up(before.features[None], before.action[None], features[None])
+        return woken if self.blueprint.budget is None else woken & (before.debt < self.blueprint.budget.reserve)
+
+    def _budget_hz(self, before: State) -> Tensor:
+        """A budget below the policy's range counts as the lowest, and one that is not a number as the export's own."""
+        budget = self.blueprint.budget
+        assert budget is not None
+        given = before.budget_hz.clamp(min=budget.range.lowest, max=LARGEST_READING)
+        return torch.where(before.budget_hz > 0, given, torch.full_like(given, budget.default_hz))
+
+    def scores(self, output: Tensor, before: State) -> Tensor:
+        """Returns the holds' scores, from the network's output and with the pull of the budget."""
+        blueprint, scores = self.blueprint, output[-self.blueprint.holds :]
+        if blueprint.budget is None:
+            return scores
+        mean_hold = affordable_hold(
+            before.debt, self._budget_hz(before), blueprint.control_period, blueprint.budget.reserve
+        )
+        return scores + pull_towards(mean_hold, self._lengths)[0]
+
+    def _decide(self, features: Tensor, before: State, woken: Tensor) -> _Decision:
+        output, due = self.network(features[None])[0], (before.left == 0) | woken
+        choice = self.scores(output, before).argmax(0, keepdim=True)
+        weights, actions = self._action_weights[choice], len(self._limits)
+        action = (weights @ output[: weights.shape[1] * actions].reshape(-1, actions))[0]
+        return _Decision(
+            action=torch.where(due, law.clip(action, -self._limits, self._limits), before.action),
+            hold=torch.where(due, self._lengths[choice], before.left),
+            is_new=due,
+            is_finite=_all(_is_usable(output, torch.finfo(torch.float32).max)) | ~due,
+        )
 
     def _solve(
         self, action: Tensor, h: Tensor, own_h: Tensor, position: Tensor, velocity: Tensor
@@ -183,7 +235,14 @@ class Controller(nn.Module):
         return action.scatter(0, joint.action_columns, solved), own_h + _or_zero(joint.c4 != 0, solved)
 
     def _drive(
-        self, action: Tensor, h: Tensor, position: Tensor, velocity: Tensor, hold: Tensor, next_state: Tensor
+        self,
+        action: Tensor,
+        h: Tensor,
+        position: Tensor,
+        velocity: Tensor,
+        hold: Tensor,
+        next_state: Tensor,
+        woken: Tensor,
     ) -> Outputs:
         """Adds the torque now, and the values with which a drive computes feed_forward + kp·(p* - p) + kd·(v* - v)."""
         joint, works = self._joint, hold > 0
@@ -202,6 +261,7 @@ class Controller(nn.Module):
             kd=kd,
             feed_forward=torch.where(in_drive, _or_zero(~(by_position | by_velocity), forward), demand),
             next_state=next_state,
+            woken=woken,
         )
 
     def torque_of_drive(self, outputs: Outputs, position: Tensor, velocity: Tensor) -> Tensor:
@@ -213,7 +273,9 @@ class Controller(nn.Module):
     def to_onnx(self) -> bytes:
         """Returns the model, with each entry of the metadata as JSON. One without joints has no joint outputs."""
         blueprint = self.blueprint
-        names = list(Outputs._fields) if blueprint.joints else ["action", "hold", "next_state"]
+        names = list(Outputs._fields) if blueprint.joints else ["action", "hold", "next_state", "woken"]
+        if blueprint.wake_up is None:
+            names.remove("woken")
         return to_onnx(
             _Selected(self, names),
             (*(torch.zeros(reading.size) for reading in blueprint.readings), torch.zeros(sum(self.state_sizes))),

@@ -29,10 +29,16 @@ class Export:
     """The one that it was checked on."""
 
 
-def export(run: Run, physics: str | None = None) -> Export:
-    """Returns a run's controller. It is checked on the back end that trained it, unless ``physics`` names another."""
+def export(run: Run, physics: str | None = None, hz: float | None = None) -> Export:
+    """Returns a run's controller. It is checked on the back end that trained it, unless ``physics`` names another.
+
+    ``hz`` is the budget with which an adaptive policy starts.
+    """
     with open_policy(run, _ROBOTS, physics=physics or trained_back_end(run), finish=make_nominal) as session:
-        blueprint, back_end = blueprint_of(run.task, session.spec, session.policy), session.back_end
+        blueprint, back_end = (
+            blueprint_of(run.task, session.spec, session.policy, session.keep_to(hz)),
+            session.back_end,
+        )
         recorder = Recorder(session, blueprint)
         steps = [recorder.step() for _ in range(_STEPS)]
     if physics is None and run.record.physics not in (None, back_end):

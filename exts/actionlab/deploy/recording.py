@@ -43,6 +43,8 @@ class Step:
     action: Tensor
     hold: Tensor
     """For how many control steps that action applies, this one included."""
+    woken: Tensor
+    """Whether a wake-up made this step decide."""
     substeps: list[Substep]
     done: Tensor
 
@@ -118,18 +120,22 @@ class Recorder:
                 get_path(self._env.observation_manager.cfg, f"{term.group}.{term.name}").modifiers = [modifier]
         self._env.action_manager.get_term("probe").recorder = self
         self._obs, _ = session.env.reset()
+        self._lasts = torch.ones_like(self._env.episode_length_buf)
 
     def step(self) -> Step:
         readings, self._substeps = {}, []
         if self._blueprint.joints:
             readings = {"joint_position": self._positions(), "joint_velocity": self._of_joints("data", "joint_vel")}
         readings |= {reading.name: self._sensed[reading.name] for reading in self._blueprint.readings if reading.term}
+        hold = task_env_in(self._session.env).hold
+        woken = torch.zeros(self._env.num_envs, dtype=torch.bool) if hold is None else hold.woken.cpu()
         self._obs, _, done, _ = self._session.env.step(self._session.policy(self._obs))
-        action, hold = self._env.action_manager.action, task_env_in(self._session.env).hold
-        lasts = torch.ones_like(done)
-        if hold is not None:
-            action, lasts = hold.without_column(action), hold.clock.remaining + 1
-        return Step(readings, action.cpu().clone(), lasts.cpu(), self._substeps, done.bool().cpu())
+        action = self._env.action_manager.action
+        if hold is None:
+            self._lasts = torch.ones_like(done)
+        else:
+            action, self._lasts = hold.without_column(action), torch.where(hold.decided, hold.steps, self._lasts - 1)
+        return Step(readings, action.cpu().clone(), self._lasts.cpu(), woken, self._substeps, done.bool().cpu())
 
     def before_physics_step(self) -> None:
         if self._blueprint.joints:

@@ -44,6 +44,20 @@ class Result:
     pushes: tuple[float, ...]
     traces: dict[str, Tensor] = field(default_factory=dict)
     """By control step: the first episode's ``command``, ``velocity`` and ``torque``, and the mean ``control_hz``."""
+    budget_hz: float | None = None
+    """The budget that an adaptive policy kept to."""
+    without_wake_ups: bool = False
+    """Whether the policy has wake-ups, and they were turned off."""
+
+    @property
+    def variant(self) -> str:
+        """The policy's name, and whether it lacked its wake-ups."""
+        return f"{self.policy} without wake-ups" if self.without_wake_ups else self.policy
+
+    @property
+    def label(self) -> str:
+        """That, and its budget."""
+        return self.variant if self.budget_hz is None else f"{self.variant} at {self.budget_hz:.3g} Hz"
 
 
 class Velocity(NamedTuple):
@@ -98,7 +112,7 @@ class _Recorder:
             obs, reward, done, _ = env.step(policy(obs))
             decided = hold.decided if hold else torch.ones_like(episodes.alive)
             steps = hold.steps if hold else torch.ones_like(done)
-            self.holds += steps[decided & episodes.alive].bincount(minlength=1 + (hold.cfg.max_steps if hold else 1))
+            self.holds += steps[decided & episodes.alive].bincount(minlength=1 + (hold.lengths[-1] if hold else 1))
             if trace:
                 self.traces["control_hz"].append(decided[episodes.alive].float().mean() / base.step_dt)
             if trace and episodes.alive[0]:
@@ -107,6 +121,8 @@ class _Recorder:
             fell = base.reset_terminated.clone()
             for name in self._protocol.goal_terminations:
                 fell &= ~base.termination_manager.get_term(name)
+            if hold and hold.cfg.wake_ups:
+                self._means["wake_up_hz"] = hold.woken / base.step_dt
             episodes.add(reward, decided, fell, done.bool(), self._means, self._goals)
             if (pushed := base.extras.pop("pushed", None)) is not None:
                 episodes.note_push(pushed)
@@ -115,8 +131,19 @@ class _Recorder:
                 break
 
 
-def evaluate(run: Run, scenario_name: str, episodes: int, seed: int, physics: str | None = None) -> Result:
-    """The metrics of a run's deterministic policy over ``episodes`` episodes of a scenario."""
+def evaluate(
+    run: Run,
+    scenario_name: str,
+    episodes: int,
+    seed: int,
+    physics: str | None = None,
+    hz: float | None = None,
+    wake_ups: bool = True,
+) -> Result:
+    """The metrics of a run's deterministic policy over ``episodes`` episodes of a scenario.
+
+    ``hz`` is an adaptive policy's budget. Without ``wake_ups``, every hold runs to its end.
+    """
     protocol = Protocol.of(run.task)
     scenario, recorder = protocol.scenario(scenario_name), _Recorder(protocol)
 
@@ -132,6 +159,9 @@ def evaluate(run: Run, scenario_name: str, episodes: int, seed: int, physics: st
     with open_policy(run, num_envs, seed, physics, configure, as_trained=as_trained) as session:
         env, policy = session.env, session.policy
         base, cost = env.unwrapped, protocol.decision_cost
+        budget_hz = session.keep_to(hz)
+        if (hold := task_env_in(env).hold) is not None and not wake_ups:
+            hold.cfg.wake_ups = False
         if cost is None:
             cost = sum(term.switch_cost for term in terms_of(base.cfg.actions).values() if isinstance(term, HoldCfg))
         label, total = f"{run.name[-40:]} {scenario_name}", batches * env.max_episode_length
@@ -151,4 +181,6 @@ def evaluate(run: Run, scenario_name: str, episodes: int, seed: int, physics: st
             dt=base.step_dt,
             pushes=scenario.pushes,
             traces={name: torch.stack(steps).cpu() for name, steps in recorder.traces.items()},
+            budget_hz=budget_hz,
+            without_wake_ups=session.spec.hold.wake_ups and not wake_ups,
         )

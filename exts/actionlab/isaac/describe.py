@@ -39,7 +39,13 @@ def describe(env: ManagerBasedRLEnv) -> Description:
         if not isinstance(term, Hold):
             actions.append(_action(env, name, term))
         elif term.active:
-            hold = HoldRange(term.cfg.min_steps, term.cfg.max_steps, column if term.action_dim else None)
+            hold = HoldRange(
+                min_steps=term.lengths[0],
+                max_steps=term.lengths[-1],
+                column=column if term.action_dim else None,
+                wake_ups=term.cfg.wake_ups,
+                reserve=term.cfg.reserve_s if term.cfg.adaptive else None,
+            )
         column += term.action_dim
     return Description(
         groups={group: running_inputs(env, group, actions) for group in env.observation_manager.active_terms},

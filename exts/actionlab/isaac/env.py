@@ -12,6 +12,7 @@ from isaaclab.managers import TerminationTermCfg
 from torch import Tensor
 
 from ..actions.hold import Hold
+from ..actions.hold_cfg import HoldCfg
 from ..common.configs import set_path, terms_of
 from ..common.errors import UserError
 from ..mdp.terminations import diverged
@@ -51,6 +52,9 @@ def build_env(
     hide_notices(cfg.sim.physics)
     if origin is not None:
         origin.keep_files(cfg)
+    for term in terms_of(cfg.actions).values():
+        if isinstance(term, HoldCfg):
+            term.fit_to(cfg.decimation * cfg.sim.dt, cfg.episode_length_s)
     settings, conditions = settings_of(cfg)
     if hasattr(cfg, "prepare"):
         cfg.prepare()
@@ -143,6 +147,8 @@ class TaskEnv(gym.Wrapper):
         self._stepping = True
         obs, reward, terminated, truncated, extras = self.unwrapped.step(action)
         self._stepping = False
+        if self.hold is not None:
+            self.hold.watch(terminated | truncated)
         lost = self.unwrapped.termination_manager.get_term("diverged")
         self.divergences += lost.sum()
         if self._min_reward is not None:

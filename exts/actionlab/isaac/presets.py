@@ -67,8 +67,16 @@ def action_presets(
 
 
 def hold_presets(switch_cost: Any) -> HoldCfg:
-    """A hold term with ``tarc3``, ``tarc4``, ``tarc5`` and ``tarc10`` as presets. Without one it does nothing."""
-    return HoldCfg(max_steps=preset(default=1, **HOLDS), switch_cost=switch_cost)
+    """A hold term with ``tarc3``, ``tarc4``, ``tarc5``, ``tarc10`` and ``adaptive`` as presets.
+
+    Without one it does nothing.
+    """
+    return HoldCfg(
+        max_steps=preset(default=1, **HOLDS),
+        switch_cost=switch_cost,
+        wake_ups=preset(default=False, adaptive=True),
+        adaptive=preset(default=False, adaptive=True),
+    )
 
 
 def add_presets(
@@ -100,6 +108,6 @@ def add_presets(
     offer_recorder(cfg)
 
 
-def when_holding(value: Any, *, otherwise: Any) -> PresetCfg:
-    """A setting that has ``value`` under each of the hold presets."""
-    return preset(default=otherwise, **dict.fromkeys(HOLDS, value))
+def when_holding(value: Any, *, otherwise: Any, **exceptions: Any) -> PresetCfg:
+    """A setting that has ``value`` under each of the hold presets, except those that are named."""
+    return preset(default=otherwise, **dict.fromkeys(HOLDS, value) | exceptions)

@@ -19,7 +19,7 @@ from ..policy.checkpoint import load_checkpoint, policy_weights
 from ..policy.network import build_network
 from ..policy.run import Run
 from ..policy.spec import PolicySpec
-from .env import TaskEnv, build_env
+from .env import TaskEnv, build_env, task_env_in
 from .launching import is_installed, launch
 from .overrides import presets_of
 from .process import quiet
@@ -51,9 +51,12 @@ def trained_network(rebuilt: Rebuilt, env: RslRlVecEnvWrapper) -> MLPModel:
     assert rebuilt.spec is not None
     weights = policy_weights(load_checkpoint(rebuilt.run.checkpoint))
     try:
-        return build_network(rebuilt.spec, weights, env.get_observations(), env.device)
+        policy = build_network(rebuilt.spec, weights, env.get_observations(), env.device)
     except UserError as error:
         raise UserError(f"{rebuilt.run.checkpoint}: {error}") from None
+    if (hold := task_env_in(env).hold) is not None:
+        hold.follow(policy)
+    return policy
 
 
 def trained_back_end(run: Run) -> str | None:
@@ -76,6 +79,13 @@ class Session:
     @property
     def back_end(self) -> str | None:
         return back_end_of(self.env.unwrapped.cfg.sim.physics)
+
+    def keep_to(self, hz: float | None) -> float | None:
+        """Gives an adaptive policy a budget, or with None its default one. Returns it, or None for any other policy."""
+        hold = task_env_in(self.env).hold
+        if hold is None or hold.budget is None:
+            return None
+        return hold.budget.set(hold.cfg.budget_hz if hz is None else hz)
 
 
 @contextlib.contextmanager

@@ -33,7 +33,8 @@ class DecisionPpoCfg(RslRlPpoAlgorithmCfg):
 
     skip_surprises: bool = False
     """Leaves out the temporal-difference error of a transition in which a command was redrawn or the robot pushed.
-    No action causes those jumps, and they can be a hundred times an action's own effect on the return."""
+    No action causes those jumps, and they can be a hundred times an action's own effect on the return. What the rest
+    of a hold then loses by not reacting still counts against that hold."""
 
     final_kl: float | None = None
     """With the adaptive schedule, the KL target falls to this over the run, and the entropy bonus to zero."""
@@ -54,8 +55,14 @@ class DecisionPpoCfg(RslRlPpoAlgorithmCfg):
     explore_like: str | None = None
     """An action space. Before training, the actor learns to give the torques of an untrained policy in that space."""
 
-    hold_entropy: float = 1.0
-    """The weight of the hold's entropy beside the action's."""
+    holds_open: tuple[float, float] = (0.05, 0.35)
+    """Until the first share of the run, every hold is the shortest. By the second, all lengths are open."""
+
+    hold_practice: tuple[float, float] = (0.2, 0.04)
+    """The share of decisions whose hold is drawn evenly from the open ones, at the run's start and at its end."""
+
+    hold_noise: float = 0.5
+    """The action noise falls with this power of the hold's length, so that it does not count against long holds."""
 
     reference_dt: float | None = None
     """The control step for which ``gamma``, ``lam`` and ``num_steps_per_env`` are meant. At another control step they

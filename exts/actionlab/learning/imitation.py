@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ from ..actions.generalized_cfg import H_LIMIT, GeneralizedActionCfg, generalized
 from ..isaac.env import task_env_in
 from ..isaac.overrides import in_space, resolve
 from ..isaac.process import quiet
+from ..policy.distribution import HoldDistribution
 from ..policy.record import Record
 
 ROUND = 24
@@ -34,7 +36,7 @@ class Teacher:
 
     Args:
         cfg: Its action term.
-        outputs: Its network: from observations to all actions, then the scores of the holds.
+        outputs: Its network, from observations to its raw outputs. It has the student's holds.
         std: The noise on those actions.
     """
 
@@ -56,6 +58,14 @@ def _forward(coefficients: Tensor, a: Tensor, h: Tensor) -> Tensor:
 def _with_feedback(coefficients: Tensor, state: _State, forward: Tensor) -> Tensor:
     c1, c2, _, _ = coefficients
     return law.torque_law(c1, c2, state.q, state.qd, forward)
+
+
+def _action_for(actor: Any, output: Tensor, label: Tensor) -> Tensor:
+    """Returns the action in an actor's output, for the hold that the teacher chose."""
+    distribution = actor.distribution
+    if isinstance(distribution, HoldDistribution):
+        return distribution.mean_action(output, label[:, distribution.output_dim].long())
+    return output
 
 
 class _Lesson:
@@ -81,12 +91,22 @@ class _Lesson:
         self._actor_device = next(actor.parameters()).device
         self._obs, _ = env.reset()
         env.episode_length_buf = torch.randint_like(env.episode_length_buf, env.max_episode_length)
+        if self._hold is not None and (budget := self._hold.budget) is not None:  # the student is to learn every rate
+            budget.hz.uniform_(math.log(budget.range.lowest), math.log(budget.range.highest)).exp_()
         self._decision_obs, self._label = self._obs.clone(), self._teacher_outputs()
         self._age = self._law.new_zeros(env.num_envs, 1)
 
     def _teacher_outputs(self) -> Tensor:
-        """The lesson is on the simulator's device, and the networks are on the agent's."""
-        return self._teacher.outputs(self._obs.to(self._actor_device)).to(self._env.device)
+        """Returns the teacher's action, and where there is a choice its hold and then its scores.
+
+        The lesson is on the simulator's device, and the networks are on the agent's.
+        """
+        output, distribution = self._teacher.outputs(self._obs.to(self._actor_device)), self._actor.distribution
+        if isinstance(distribution, HoldDistribution):
+            choice = distribution.best_choice(output)
+            parts = [distribution.mean_action(output, choice), choice[:, None], distribution.scores(output)]
+            output = torch.cat(parts, dim=1)
+        return output.to(self._env.device)
 
     def step(self, teacher_drives: bool) -> tuple[TensorDict, Tensor]:
         """The observations and labels of the decisions that end with this step."""
@@ -101,15 +121,20 @@ class _Lesson:
         teacher.h = law.integrate(teacher.h, teacher.action, self._h_limit)
         noisy = _forward(self._law, teacher.action, teacher.h)
 
-        start = _State(term.q, term.qd)
+        start, distribution = _State(term.q, term.qd), self._actor.distribution
+        width = distribution.output_dim
         _, _, c3, c4 = term.source
         if teacher_drives:
             forward = _with_feedback(self._law - term.source, start, noisy)
             output[:, joints] = law.solve_action(c3, c4, term.h, forward)
         else:
-            output = self._actor.mlp(self._actor.get_latent(self._obs.to(self._actor_device))).to(self._env.device)
+            own = self._actor.mlp(self._actor.get_latent(self._obs.to(self._actor_device)))
+            output[:, :width] = _action_for(self._actor, own, output.to(self._actor_device)).to(self._env.device)
             output[:, joints] += (noisy - wanted) / (c3 + c4)
-        self._obs, _, done, _ = self._env.step(self._actor.distribution.deterministic_output(output))
+        action = output[:, :width]
+        if isinstance(distribution, HoldDistribution):
+            action = distribution.with_choice(action, output[:, width].long())
+        self._obs, _, done, _ = self._env.step(action)
 
         mean = _State((start.q + term.q) / 2, (term.q - start.q) / self._env.unwrapped.step_dt)
         wanted = _with_feedback(self._law - self._own_law, start, wanted)  # nothing, unless the teacher is a transfer
@@ -132,7 +157,7 @@ def imitate(env: RslRlVecEnvWrapper, learner: PPO, teacher: Teacher, rounds: int
     """Fits the learner's actor to the teacher, and returns the last error of its outputs as a root mean square.
 
     The teacher drives for the first ``led`` rounds, and the student after that (DAgger). With ``normalize``, the
-    actor's normaliser learns from the first half of the rounds.
+    actor is a new one: its normaliser learns from the first half of the rounds, and its wake-up is fitted.
     """
     actor, symmetry = learner.get_policy(), getattr(learner, "symmetries", {}).get("actor")
     actions, kept = actor.distribution.output_dim, deque[tuple[TensorDict, Tensor]](maxlen=_KEPT_ROUNDS)
@@ -154,16 +179,20 @@ def imitate(env: RslRlVecEnvWrapper, learner: PPO, teacher: Teacher, rounds: int
             labels = torch.cat([labels for _, labels in kept])
         for rows in torch.randint(len(inputs), (_UPDATES, _BATCH), device=inputs.device):
             output, label = actor.mlp(inputs[rows]), labels[rows]
-            loss = torch.nn.functional.smooth_l1_loss(output[:, :actions], label[:, :actions], beta=0.05)
-            if label.shape[1] > actions:
-                loss += 0.1 * torch.nn.functional.cross_entropy(output[:, actions:], label[:, actions:].softmax(1))
+            action = _action_for(actor, output, label)
+            loss = torch.nn.functional.smooth_l1_loss(action, label[:, :actions], beta=0.05)
+            if isinstance(actor.distribution, HoldDistribution):
+                scores = actor.distribution.scores(output)
+                loss += 0.01 * torch.nn.functional.smooth_l1_loss(scores, label[:, actions + 1 :])
             optimizer.zero_grad()
             loss.backward()
             if symmetry is not None:
                 symmetry.tie_gradients()
             optimizer.step()
         schedule.step()
-        error = float((output.detach() - label)[:, :actions].square().mean().sqrt())
+        if normalize and (wake_ups := getattr(learner, "wake_ups", None)) is not None:
+            wake_ups.fit()
+        error = float((action.detach() - label[:, :actions]).square().mean().sqrt())
         progress.set_postfix(error=error)
     return error
 

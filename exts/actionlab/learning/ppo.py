@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -19,20 +20,23 @@ from ..common.errors import UserError, note
 from ..isaac.env import task_env_in
 from ..physics.stepping import step_coarsely
 from ..policy.columns import columns_of
-from ..policy.network import match_normalizer
+from ..policy.network import match_normalizer, with_all_vectors
 from ..policy.record import Record
 from . import setup
 from .cfg import DecisionPpoCfg
+from .choice import HoldChoice
 from .imitation import explore_like
 from .log import DecisionLog
-from .rate import DualAscent, mean_choice, tilt_to
-from .returns import HoldReturn, decision_advantages
+from .returns import HoldReturn, Surprised, decision_advantages
 from .storage import DecisionStorage
 from .surprises import Surprises
-from .warm_start import Weights, critic_inputs, with_holds, with_inputs
+from .wake_ups import WakeUpFit
+from .warm_start import Weights, critic_inputs, with_holds, with_inputs, with_offsets, with_wake_up
 
 _LEAST_STD_IN_BFLOAT16 = 0.08
 """Below this noise, rounding alone uses up the KL target, and the adaptive learning rate falls to its floor."""
+_ITERATIONS_PER_WAKE_UP_FIT = 5
+_ALL = slice(None)
 
 
 class DecisionPPO(PPO):
@@ -65,6 +69,7 @@ class DecisionPPO(PPO):
         """The networks themselves, also where ``actor`` and ``critic`` become compiled wrappers."""
         self.inputs = {role: task.description.inputs(cfg["obs_groups"][role]) for role in self.models}
         terms = sorted({term.name for inputs in self.inputs.values() for term in inputs})
+        self._bind_hold(options)
         self.symmetries = {}
         for role, model in self.models.items():
             if symmetry := setup.add_structure(model, self.inputs[role], task, options, terms):
@@ -89,21 +94,38 @@ class DecisionPPO(PPO):
         self._everyone = torch.ones(envs, dtype=torch.bool, device=self.device)
         self._surprises = Surprises(task.unwrapped) if options.skip_surprises else None
         self._surprised = ~self._everyone
+        self._if_decided = None if self.hold is None else torch.zeros(envs, device=self.device)
+        self._reward_size = torch.zeros((), device=self.device)
         self._no_value = torch.zeros(envs, 1, device=self.device)
         self.log = DecisionLog(task, self.device, self.is_multi_gpu)
-        self.dual = None
-        if self.hold is not None and self.hold.cfg.target_hz is not None:
-            self.dual = DualAscent(self.hold.cfg.target_hz, self.hold.switch_cost)
+
+    def _bind_hold(self, options: DecisionPpoCfg) -> None:
+        self.choice: HoldChoice | None = None
+        self.wake_ups: WakeUpFit | None = None
+        if self.hold is None:
+            return
+        if self.hold.choices > 1:
+            step_dt = self.task.unwrapped.step_dt
+            self.choice = HoldChoice(self.hold, self.models, options, self.gamma, step_dt, self.is_multi_gpu)
+            (group,) = self.optimizer.param_groups  # the critic has a new output layer
+            group["params"] = list(itertools.chain(self.actor.parameters(), self.critic.parameters()))
+        if self.hold.cfg.wake_ups:
+            self.wake_ups = WakeUpFit(self.models["actor"], self.inputs["actor"], self.hold, self.is_multi_gpu)
+        self.hold.follow(self.models["actor"])
 
     def begin(self, record: Record, is_fresh: bool) -> None:
         """The runner calls this before it first learns. ``is_fresh`` is false if it has loaded a checkpoint."""
         if self.hold is not None:
-            longest = self.hold.cfg.max_steps
+            longest = self.hold.lengths[-1]
             if self.rollout.num_envs * (self.rollout.num_transitions_per_env // longest) < 2 * self.num_mini_batches:
                 raise UserError(
                     f"With holds of {longest} steps, a rollout may have too few decisions to learn from. "
                     "Raise agent.num_steps_per_env or the number of environments."
                 )
+        if self.choice is not None:
+            if is_fresh:
+                self.choice.distribution.opened.fill_(1)
+            self.choice.schedule(self.iteration / max(self.schedule_length, 1))
         if is_fresh and self._options.explore_like is not None:
             explore_like(self._env, self, record, self._options.explore_like)
 
@@ -112,19 +134,20 @@ class DecisionPPO(PPO):
         """The runner learns within this. Whoever uses the task afterwards finds it with its own physics step."""
         self._choose_physics_step()
         try:
-            yield
+            with contextlib.nullcontext() if self.hold is None else self.hold.without_budget():
+                yield
         finally:
             step_coarsely(self.task.unwrapped, None)
 
     def act(self, obs: TensorDict) -> Tensor:
         if self.hold is None or not self._decision:
-            self._decision_obs, self._decision = obs.clone(recurse=self.hold is not None), self._decide(obs)
+            self._decision_obs, self._decision = obs.clone(recurse=self.hold is not None), self._decide(obs, _ALL)
             return self._decision[0]
         due = self.hold.clock.due.to(self.device)
         rows = self._rows(due)
         seen = obs[rows]
         kept = [*self._decision, *self._decision_obs.values()]
-        for old, new in zip(kept, [*self._decide(seen), *seen.values()], strict=True):
+        for old, new in zip(kept, [*self._decide(seen, rows), *seen.values()], strict=True):
             if isinstance(rows, slice):
                 old.copy_(torch.where(due.view(-1, *[1] * (new.ndim - 1)), new, old))
             else:
@@ -136,21 +159,25 @@ class DecisionPPO(PPO):
         ends, penalized = self._everyone, rewards
         if self.hold is not None:
             ends, penalized = self.hold.clock.due.to(self.device), rewards - self.hold.cost.to(self.device)
-        reward, discount = self._sum.add(penalized * self._options.reward_scale, ends)
+        paid = penalized
+        if self.choice is not None and self.choice.costs.is_found:
+            paid = penalized + self.choice.costs.refund
+            self._reward_size += rewards.abs().mean() / self.rollout.num_transitions_per_env
+        reward, discount = self._sum.add(paid * self._options.reward_scale, ends)
         if "time_outs" in extras and "final_obs" in extras:
             timed_out = extras["time_outs"].to(self.device)
             rows = self._rows(timed_out)
             if len(reward[rows]):
                 final = {group: extras["final_obs"][group].to(self.device)[rows] for group in self.critic.obs_groups}
-                reward[rows] += torch.where(timed_out[rows], discount[rows] * self.critic(final)[:, 0], 0.0)
+                reward[rows] += torch.where(timed_out[rows], discount[rows] * self._value(final, rows), 0.0)
 
         step = self.transition
         step.actions, step.actions_log_prob, *params = self._decision
         step.observations, step.distribution_params = self._decision_obs, tuple(params)
         step.rewards, step.dones, step.values = reward, done, self._no_value
         if self._surprises is not None:
-            self._surprised |= self._surprises.since_last_call().to(self.device) & ~done
-        self.rollout.add_hold(step, discount.masked_fill(done, 0.0), ends, self._surprised)
+            self._note_surprises(self._surprises.since_last_call().to(self.device) & ~done, obs, reward, discount)
+        self.rollout.add_hold(step, discount.masked_fill(done, 0.0), ends, Surprised(self._surprised, self._if_decided))
         self._surprised &= ~ends
 
         self.log.add_step(rewards, penalized, done, extras)
@@ -159,56 +186,82 @@ class DecisionPPO(PPO):
         rollout = self.rollout
         self._require_finite()
         self.storage, slots = rollout.packed()
-        values = self.critic(self.storage.observations[0])[:, 0]
-        next_value = self.critic(obs)[:, 0]
+        output, envs = self.critic(self.storage.observations[0]), slots % rollout.num_envs
+        values = of_states = output[:, 0]
+        next_value = self._value(obs, _ALL)
         if self.hold is not None:
-            next_value = torch.where(rollout.ends[-1], next_value, self.critic(self._decision_obs)[:, 0])
-        dense = torch.zeros_like(rollout.discounts)
-        dense.view(-1)[slots] = values
+            next_value = torch.where(rollout.ends[-1], next_value, self._value(self._decision_obs, _ALL))
+        if self.choice is not None:
+            of_states = self.choice.state_value(output, envs)
+            values = self.choice.prepare_lesson(self.storage, output, envs, rollout.num_transitions_per_env)
         estimates = decision_advantages(
-            rollout.rewards[..., 0], rollout.discounts, dense, rollout.ends, next_value, self.lam, rollout.skipped
+            rollout.rewards[..., 0],
+            rollout.discounts,
+            rollout.spread(of_states, slots),
+            rollout.ends,
+            next_value,
+            self.lam,
+            Surprised(rollout.surprised, None if self.hold is None else rollout.if_decided),
+            taken=rollout.spread(values, slots),
         )
         advantages = estimates.view(-1)[slots]
         self.storage.values, self.storage.returns = values.view(1, -1, 1), (values + advantages).view(1, -1, 1)
+        advantages = advantages.masked_fill(
+            rollout.surprised.view(-1)[slots], 0.0
+        )  # the hold's fault, not the action's
         if not self.normalize_advantage_per_mini_batch:
             advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         self.storage.advantages = advantages.view(1, -1, 1)
         self.log.add_rollout(rollout, self.storage)
+        if self.choice is not None:
+            self.log.add_choices(self.storage, self.choice.costs)
 
     def update(self) -> dict[str, float]:
         if self.use_mixed_precision:
-            _, std, *_ = self.storage.distribution_params
+            _, std = self.storage.distribution_params
             self.use_mixed_precision = bool(std.min() >= _LEAST_STD_IN_BFLOAT16)
-        with mock.patch.object(self.models["actor"].distribution, "sample", lambda: None):  # drawn, and never used
+        with (
+            mock.patch.object(self.models["actor"].distribution, "sample", lambda: None),  # drawn, and never used
+            contextlib.nullcontext() if self.choice is None else self.choice.teaching(self.critic),
+        ):
             losses = super().update()
         self.rollout.clear()
         for symmetry in self.symmetries.values():
             symmetry.tie_weights()
-        self._keep_rate()
         if not self.is_finite():
             raise UserError(f"The update made a weight non-finite (losses: {losses}). Check the reward's scale.")
+        if self.wake_ups is not None and self.iteration % _ITERATIONS_PER_WAKE_UP_FIT == 0:
+            self.wake_ups.fit()
         self.iteration += 1
+        if self.choice is not None:
+            self.choice.keep_rates(self.storage.observations[0], self._reward_size)
+            self._reward_size.zero_()
+            self.choice.schedule(self.iteration / self.schedule_length)
         self._anneal(self.iteration / self.schedule_length)
         self._choose_physics_step()
         return losses
 
     def save(self) -> dict:
-        return super().save() | {"actionlab": {"switch_cost": self.hold.switch_cost if self.hold else None}}
+        return super().save() | {"actionlab": {"costs": self.choice.costs.state_dict() if self.choice else None}}
 
     def adapt(
         self, content: dict[str, Any], parts: dict[str, bool], trained: Record, record: Record
     ) -> tuple[dict[str, Any], dict[str, bool]]:
         """Fits a checkpoint's weights to this run. Returns the content and the parts that ``load`` is to be given."""
-        actor = content["actor_state_dict"]
+        model, holds = self.models["actor"], trained.spec.hold
+        actor = stored = with_all_vectors(content["actor_state_dict"], len(holds.lengths))
         if trained.spec.inputs is not None:
-            actor = with_inputs(actor, trained.spec.inputs, self.models["actor"], self.inputs["actor"])
-        actor = with_holds(actor, trained.spec.hold.lengths, self.models["actor"], record.spec.hold.lengths)
+            actor = with_inputs(actor, trained.spec.inputs, model, self.inputs["actor"])
+        actor = with_holds(with_wake_up(actor, actor is stored, model), holds.lengths, record.spec.hold.lengths)
         critic = self._fitted_critic(content.get("critic_state_dict"), trained)
-        if actor is not content["actor_state_dict"] or critic is not content.get("critic_state_dict"):
+        if actor is not stored or critic is not content.get("critic_state_dict"):
             parts = parts | {"optimizer": False}
+        critic = with_offsets(critic, holds.lengths == record.spec.hold.lengths, self.models["critic"])
+        if parts["optimizer"] and stored is not content["actor_state_dict"]:  # format 1: the output layers have grown
+            content = content | {"optimizer_state_dict": content["optimizer_state_dict"] | {"state": {}}}
         if not parts["optimizer"] and parts.get("critic"):  # a new run explores halfway between the old noise and new
             fresh = self.models["actor"].state_dict()
-            noise = [key for key in fresh if key.startswith("distribution") and key in actor]
+            noise = [key for key in fresh if key.endswith("std_param") and key in actor]
             actor = actor | {key: (fresh[key].cpu() + actor[key]) / 2 for key in noise}
         return content | {"actor_state_dict": actor, "critic_state_dict": critic}, parts
 
@@ -230,18 +283,34 @@ class DecisionPPO(PPO):
         if resumed and "iteration" in own:
             self.iteration, self.schedule_length = own["iteration"], own["schedule_length"]
             self._anneal(self.iteration / self.schedule_length)
-            if self.hold is not None and self.dual is not None and own.get("switch_cost"):
-                self.hold.switch_cost = own["switch_cost"]
-                self.dual.restart(own["switch_cost"])
+            if self.choice is not None and own.get("costs"):
+                self.choice.costs.load_state_dict(own["costs"])
+            elif self.choice is not None and own.get("switch_cost"):  # format 1
+                self.choice.costs.load_state_dict(self.choice.costs.state_dict() | {"cost": [own["switch_cost"]]})
+        if self.hold is not None:
+            self.hold.follow(self.models["actor"])
         return resumed
 
     def is_finite(self) -> bool:
         return all(bool(p.isfinite().all()) for group in self.optimizer.param_groups for p in group["params"])
 
-    def _decide(self, obs: TensorDict) -> list[Tensor]:
-        action = self.actor(obs, stochastic_output=True)
+    def _decide(self, obs: TensorDict, envs: Tensor | slice) -> list[Tensor]:
+        action = self.actor(obs, stochastic_output=True) if self.choice is None else self.choice.decide(obs, envs)
         parts = (action, self.actor.get_output_log_prob(action), *self.actor.output_distribution_params)
         return [part.detach().contiguous() for part in parts]
+
+    def _value(self, obs: Any, envs: Tensor | slice) -> Tensor:
+        """Returns the value of deciding now, for the observations of some environments."""
+        output = self.critic(obs)
+        return output[:, 0] if self.choice is None else self.choice.state_value(output, envs)
+
+    def _note_surprises(self, surprised: Tensor, obs: TensorDict, reward: Tensor, discount: Tensor) -> None:
+        """``reward`` and ``discount`` are those of each environment's hold so far."""
+        self._surprised |= surprised
+        if self._if_decided is not None and len(reward[rows := self._rows(surprised)]):
+            seen = {group: obs[group][rows] for group in self.critic.obs_groups}
+            if_decided = reward[rows] + discount[rows] * self._value(seen, rows)
+            self._if_decided[rows] = torch.where(surprised[rows], if_decided, self._if_decided[rows])
 
     def _rows(self, mask: Tensor) -> Tensor | slice:
         """The rows to run a network on. On CUDA it is all of them, because finding some would wait for the device."""
@@ -250,21 +319,6 @@ class DecisionPPO(PPO):
     def _tie_gradients(self) -> None:
         for symmetry in self.symmetries.values():
             symmetry.tie_gradients()
-
-    @torch.no_grad()
-    def _keep_rate(self) -> None:
-        if self.hold is None or self.dual is None:
-            return
-        shortest, step_dt, choices = self.hold.cfg.min_steps, self.task.unwrapped.step_dt, self.hold.choices
-        actor = self.models["actor"]
-        scores = actor.mlp(actor.get_latent(self.storage.observations[0]))[:, -choices:]
-        chosen, tilt = mean_choice(scores), tilt_to(scores, 1 / (self.dual.target_hz * step_dt) - shortest)
-        if self.is_multi_gpu:
-            for value in (chosen, tilt):
-                torch.distributed.all_reduce(value)
-                value /= self.gpu_world_size
-        self.hold.switch_cost = self.dual.update(1 / (step_dt * (shortest + float(chosen))))
-        actor.mlp[-1].bias[-choices:] += tilt
 
     def _choose_physics_step(self) -> None:
         is_early = self.iteration < self._options.coarse_share * self.schedule_length

@@ -1,5 +1,7 @@
 """Returns and advantages where one transition is a whole hold."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
@@ -19,6 +21,14 @@ class HoldReturn:
         return total, discount
 
 
+class Surprised(NamedTuple):
+    """The advantage of such a transition is only what its hold lost by going on, and not the surprise itself."""
+
+    where: Tensor
+    if_decided: Tensor | None = None
+    """The return that it would have had with a decision straight after the surprise. None if there are no holds."""
+
+
 def decision_advantages(
     rewards: Tensor,
     discounts: Tensor,
@@ -26,7 +36,8 @@ def decision_advantages(
     ends: Tensor,
     next_value: Tensor,
     lam: float,
-    skipped: Tensor | None = None,
+    surprises: Surprised | None = None,
+    taken: Tensor | None = None,
 ) -> Tensor:
     """Generalized advantage estimation over decisions, with λ applied once per decision.
 
@@ -37,14 +48,19 @@ def decision_advantages(
         ends: Which entries hold a transition. The result's other entries mean nothing.
         next_value: [envs], of the first decision whose hold has not ended.
         lam: λ.
-        skipped: Transitions whose advantage is zero, so that the ones before them end at the value of their start.
+        surprises: Transitions in which something happened that no action caused.
+        taken: The value of that state with the hold that was taken, if it differs from ``values``. The advantage is
+            measured against it, so that a hold which was only tried counts against no earlier decision.
     """
-    advantages = torch.zeros_like(rewards)
+    advantages, taken = torch.zeros_like(rewards), values if taken is None else taken
     advantage = torch.zeros_like(next_value)
     for step in reversed(range(len(rewards))):
-        advantages[step] = rewards[step] + discounts[step] * (next_value + lam * advantage) - values[step]
-        if skipped is not None:
-            advantages[step].masked_fill_(skipped[step], 0.0)
+        advantages[step] = rewards[step] + discounts[step] * (next_value + lam * advantage) - taken[step]
+        if surprises is not None:
+            lost: Tensor | float = 0.0
+            if surprises.if_decided is not None:
+                lost = rewards[step] + discounts[step] * next_value - surprises.if_decided[step]
+            advantages[step] = torch.where(surprises.where[step], lost, advantages[step])
         advantage = torch.where(ends[step], advantages[step], advantage)
         next_value = torch.where(ends[step], values[step], next_value)
     return advantages

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+import torch
 from isaaclab_rl.rsl_rl import RslRlPpoAlgorithmCfg
 from rsl_rl.models import MLPModel
 from rsl_rl.utils import resolve_callable
@@ -20,6 +21,7 @@ from ..policy.holds import with_column, without_column
 from ..policy.network import MixedNormalization
 from ..policy.spec import Input
 from .cfg import DecisionPpoCfg
+from .choice import LESSON
 from .structure import Symmetry, mix_matrix
 
 _OPTIONS = [name for name in vars(DecisionPpoCfg()) if name not in vars(RslRlPpoAlgorithmCfg())]
@@ -40,14 +42,19 @@ def fit_to_task(cfg: dict[str, Any], task: TaskEnv) -> tuple[dict[str, Any], Dec
         require_number("agent.algorithm.coarse_dt", options.coarse_dt, 0, above=True)
     if not 0 <= options.coarse_share <= 1:
         raise UserError(f"agent.algorithm.coarse_share must lie between 0 and 1, not at {options.coarse_share}.")
+    require_number("agent.algorithm.hold_noise", options.hold_noise, 0)
+    for name in ("holds_open", "hold_practice"):
+        shares = getattr(options, name)
+        if not isinstance(shares, list | tuple) or len(shares) != 2 or not all(0 <= share <= 1 for share in shares):
+            raise UserError(f"agent.algorithm.{name} must be two shares between 0 and 1, not {shares!r}.")
     if options.reference_dt is not None:
         ratio = step_dt / options.reference_dt
         algorithm["gamma"] **= ratio
         if task.hold is None:  # with a hold, λ applies once per decision
             algorithm["lam"] **= ratio
     if hold.column is not None:
-        actor["distribution_cfg"] = with_hold(actor["distribution_cfg"], hold.column, len(hold.lengths))
-        actor["distribution_cfg"]["hold_entropy"] = options.hold_entropy
+        actor["distribution_cfg"] = with_hold(actor["distribution_cfg"], hold.column, hold.lengths)
+        actor["distribution_cfg"]["hold_noise"] = options.hold_noise
         if symmetry := algorithm.get("symmetry_cfg"):
             augment = _keeping_the_hold(resolve_callable(symmetry["data_augmentation_func"]), hold.column)
             algorithm["symmetry_cfg"] = symmetry | {"data_augmentation_func": augment}
@@ -64,10 +71,17 @@ def _keeping_the_hold(augment: Callable, column: int) -> Callable:
     """A task's symmetry function knows only its own actions. Each of their images keeps the original's hold."""
 
     def with_the_same_hold(env: Any, obs: TensorDict | None = None, actions: Tensor | None = None) -> tuple:
-        if actions is None:
-            return augment(env=env, obs=obs, actions=None)
-        obs, images = augment(env=env, obs=obs, actions=without_column(actions, column))
-        return obs, with_column(images, column, actions[:, column].repeat(len(images) // len(actions)))
+        lesson = None if obs is None else obs.get(LESSON, None)
+        obs, images = augment(
+            env=env,
+            obs=None if obs is None else obs.exclude(LESSON),
+            actions=None if actions is None else without_column(actions, column),
+        )
+        if obs is not None and lesson is not None:
+            obs[LESSON] = torch.cat([lesson] * (len(obs) // len(lesson)))
+        if actions is not None:
+            images = with_column(images, column, actions[:, column].repeat(len(images) // len(actions)))
+        return obs, images
 
     return with_the_same_hold
 

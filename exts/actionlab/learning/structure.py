@@ -15,6 +15,8 @@ from torch import Tensor, nn
 
 from ..common.errors import UserError, unknown
 from ..policy.columns import Column, columns_of
+from ..policy.distribution import HoldDistribution
+from ..policy.holds import VECTORS
 from ..policy.spec import Input
 
 Mirror = dict[str, Any]
@@ -104,12 +106,12 @@ def _input_flip(inputs: list[Input], mirror: Mirror, actions: list[str]) -> Flip
     return _flip([image(column) for column in columns])
 
 
-def _output_flip(mirror: Mirror, actions: int, outputs: int) -> Flip:
-    """The outputs after the first ``actions`` are values or scores, which a mirror does not change."""
-    pattern = mirror.get("actions")
+def _output_flip(mirror: Mirror, actions: int, vectors: int, outputs: int) -> Flip:
+    """The outputs after the vectors of ``actions`` columns are values or scores, which a mirror does not change."""
+    pattern, width = mirror.get("actions"), actions * vectors
     if actions and (not pattern or actions % len(pattern)):
         raise UserError(f"agent.algorithm.mirrors does not say how to mirror the {actions} columns of 'actions'.")
-    return _flip([*(_repeated(pattern, actions) if pattern else []), *range(actions + 1, outputs + 1)])
+    return _flip([*(_repeated(pattern, width) if pattern else []), *range(width + 1, outputs + 1)])
 
 
 def _flip(pattern: list[int]) -> Flip:
@@ -132,11 +134,12 @@ class Symmetry:
         layers = [layer for layer in model.mlp if isinstance(layer, nn.Linear)]
         *hidden, last = layers
         device, own_actions = last.weight.device, 0 if model.distribution is None else len(actions)
+        vectors = VECTORS if isinstance(model.distribution, HoldDistribution) else 1
         if any(layer.out_features % 2 ** len(mirrors) for layer in hidden):
             raise UserError(f"With {len(mirrors)} mirrors, hidden_dims must be multiples of {2 ** len(mirrors)}.")
         for bit, mirror in enumerate(mirrors):
             of_inputs = _input_flip(inputs, mirror, actions).to(device)
-            of_outputs = _output_flip(mirror, own_actions, last.out_features).to(device)
+            of_outputs = _output_flip(mirror, own_actions, vectors, last.out_features).to(device)
             units = [torch.arange(layer.out_features, device=device) for layer in hidden]
             of_hidden = [Flip(numbers ^ (1 << bit), torch.ones(len(numbers), device=device)) for numbers in units]
             self._inputs.append(of_inputs)

@@ -29,9 +29,11 @@ from ..mdp import observations
 from ..policy.arguments import key_of
 from ..policy.checkpoint import checkpoint_bytes, load_checkpoint
 from ..policy.kept_files import KeptFile
+from ..policy.network import OPENED, with_all_vectors
 from ..policy.record import Record
 from ..policy.run import Run
 from .imitation import ROUND, Teacher, imitate, noise_of
+from .warm_start import with_offsets
 
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedRLEnv
@@ -96,7 +98,12 @@ def transfer(run: Run, space: str | None, overrides: Sequence[str], steps: int, 
         learner = build_learner(env, rebuilt.agent_cfg)
         task_env_in(env).final_groups = []  # imitation bootstraps nothing
         if not plain:
-            learner.load(saved, {"actor": True, "critic": True}, strict=True)
+            actor = with_all_vectors(saved["actor_state_dict"], len(run.record.spec.hold.lengths))
+            critic = with_offsets(saved["critic_state_dict"], True, learner.critic)
+            weights = {"actor_state_dict": actor, "critic_state_dict": critic}
+            learner.load(weights, {"actor": True, "critic": True}, strict=True)
+        elif OPENED in saved["actor_state_dict"]:
+            learner.get_policy().distribution.opened.copy_(saved["actor_state_dict"][OPENED])
         if lesson is not None:
             rounds = math.ceil(steps / (_ENVS * ROUND))
             error = imitate(env, learner, lesson.teacher, rounds, led=math.ceil(rounds / 20), normalize=plain)

@@ -11,33 +11,70 @@ from torch import Tensor
 
 from ..policy.columns import Column, columns_of
 from ..policy.compare import input_differences, short_name
-from ..policy.network import MIX
+from ..policy.holds import VECTORS, action_weights
+from ..policy.network import MIX, OPENED, last_layer
 from ..policy.spec import Input
+from .hold_values import with_rows
 
 Weights = dict[str, Tensor]
 
-_PER_LONGER_STEP, _IF_SHORTER = 0.5, 2.5
-"""What a new hold's score loses. Short holds are always safe, so a policy that tried many would settle on them."""
+_PER_UNTRIED_STEP = 1.0
+"""What a new hold's score loses for each step that it is from the nearest trained one."""
 _WEIGHT, _BIAS = "mlp.0.weight", "mlp.0.bias"
 _MEAN, _VARIANCE, _STD = "obs_normalizer._mean", "obs_normalizer._var", "obs_normalizer._std"
 
 
-def with_holds(weights: Weights, trained: range, model: MLPModel, holds: range) -> Weights:
-    """A hold that the actor has not had starts out like the nearest one that it has, but less likely."""
+def with_holds(weights: Weights, trained: range, holds: range) -> Weights:
+    """The actor keeps its action for each hold that it has had. A new hold starts like the nearest, but less likely."""
     if trained == holds:
         return weights
-    last, actions = f"mlp.{len(model.mlp) - 1}", model.distribution.output_dim
-    weight, bias = weights[f"{last}.weight"], weights[f"{last}.bias"]
-    if len(trained) == 1:  # its one hold had no score
-        weight, bias = torch.cat([weight, 0 * weight[:1]]), torch.cat([bias, 0 * bias[:1]])
-    lengths = torch.tensor(holds if len(holds) > 1 else (), dtype=torch.long)
-    nearest = lengths.clamp(trained[0], trained[-1])
-    rows = torch.cat([torch.arange(actions), actions + nearest - trained[0]])
-    weight, bias = weight[rows], bias[rows]
-    bias[actions:] -= torch.where(
-        lengths > nearest, _PER_LONGER_STEP * (lengths - nearest), _IF_SHORTER * (lengths < nearest)
+    reached = trained[: int(weights.get(OPENED, 1))]
+    lengths = torch.tensor(holds)
+    nearest = lengths.clamp(reached[0], reached[-1])
+    fitted = {key: value for key, value in weights.items() if key != OPENED}
+    weight_key, bias_key = last_layer(weights)
+    for key in (weight_key, bias_key):
+        layer, scores = weights[key], weights[key].new_zeros(1, *weights[key].shape[1:])
+        if len(trained) > 1:
+            layer, scores = layer[: -len(trained)], layer[-len(trained) :]
+        mixing = _vector_mixing(trained, holds, nearest)
+        vectors = torch.tensordot(mixing, layer.unflatten(0, (mixing.shape[1], -1)), dims=1).flatten(0, 1)
+        fitted[key] = torch.cat([vectors, scores[nearest - trained[0]]]) if len(holds) > 1 else vectors
+    if len(holds) > 1:
+        fitted[bias_key][-len(holds) :] -= _PER_UNTRIED_STEP * (lengths - nearest).abs()
+        fitted[OPENED] = (lengths <= reached[-1]).sum().clamp(min=1)
+    return fitted
+
+
+def _vector_mixing(trained: range, holds: range, nearest: Tensor) -> Tensor:
+    """Returns the matrix that makes an actor's new vectors from its old ones. A fixed hold has one vector."""
+    if len(trained) == 1:
+        return torch.ones(1, 1) if len(holds) == 1 else torch.eye(VECTORS, 1)
+    if len(holds) == 1:
+        return action_weights(trained)[nearest - trained[0]]
+    steps = range(1, VECTORS + 1)  # the weights are made of 1, n and 1/n, so any three lengths settle them
+    return torch.linalg.solve(action_weights(holds, steps), action_weights(trained, steps))
+
+
+def with_offsets(weights: Weights, same_holds: bool, model: MLPModel) -> Weights:
+    """A critic keeps its value of the state. What it knew of each hold is lost if the holds have changed."""
+    weight_key, bias_key = last_layer(weights)
+    rows = model.mlp[-1].out_features
+    if len(weights[bias_key]) == rows and (same_holds or rows == 1):
+        return weights
+    return weights | {key: with_rows(weights[key], rows) for key in (weight_key, bias_key)}
+
+
+def with_wake_up(weights: Weights, same_inputs: bool, model: MLPModel) -> Weights:
+    """The check is kept where it fits. Otherwise the model's empty one is fitted after the first rollout."""
+    trained, fresh = (
+        {key: value for key, value in source.items() if key.startswith("wake_up.")}
+        for source in (weights, model.state_dict())
     )
-    return weights | {f"{last}.weight": weight, f"{last}.bias": bias}
+    same_shape = trained.keys() == fresh.keys() and all(trained[key].shape == fresh[key].shape for key in fresh)
+    if same_shape and (same_inputs or not fresh):
+        return weights
+    return {key: value for key, value in weights.items() if key not in trained} | fresh
 
 
 def with_inputs(weights: Weights, trained: list[Input], model: MLPModel, inputs: list[Input]) -> Weights:

@@ -46,7 +46,7 @@ def elapsed_time(env: ManagerBasedRLEnv, horizon: float) -> Tensor:
 
     It stops at ``horizon``, so a policy that runs longer than it trained sees nothing new.
     """
-    holds = any(isinstance(term, HoldCfg) and term.max_steps > 1 for term in terms_of(env.cfg.actions).values())
+    holds = any(isinstance(term, HoldCfg) and term.max_steps != 1 for term in terms_of(env.cfg.actions).values())
     seconds = (env.episode_length_buf[:, None] * env.step_dt).clamp(max=horizon)
     return seconds if holds else seconds[:, :0]
 

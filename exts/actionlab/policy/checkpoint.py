@@ -1,7 +1,7 @@
 """Checkpoint files: rsl_rl's dictionary of weights, with one more entry, ``actionlab``.
 
 That entry holds the ``record``, the kept robot ``files``, and the state of training: ``iteration``,
-``schedule_length``, ``control_steps``, ``switch_cost``, ``curriculum`` and ``changed_by_curriculum``.
+``schedule_length``, ``control_steps``, ``costs``, ``curriculum`` and ``changed_by_curriculum``.
 """
 
 from __future__ import annotations

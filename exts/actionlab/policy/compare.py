@@ -87,6 +87,9 @@ def layout_differences(trained: PolicySpec, given: PolicySpec) -> Iterator[str]:
     yield from column_differences(trained, given)
     yield from _changed("the shortest hold", trained.hold.min_steps, given.hold.min_steps)
     yield from _changed("the longest hold", trained.hold.max_steps, given.hold.max_steps)
+    yield from _changed("hold.adaptive", trained.hold.is_adaptive, given.hold.is_adaptive)
+    if given.hold.wake_ups:  # they may be turned off, to see what they add
+        yield from _changed("hold.wake_ups", trained.hold.wake_ups, given.hold.wake_ups)
     if trained.is_complete:
         yield from _changed("the hold's column", trained.hold.column, given.hold.column)
     if trained.is_complete and any(term.reads == "sensor" and not term.meaning for term in trained.inputs or ()):

@@ -1,7 +1,20 @@
-"""How the choice of a hold is written into one column of the action."""
+"""The mathematics of choosing a hold: its column in the action, and how the action depends on it."""
 
 import torch
 from torch import Tensor
+
+VECTORS = 3
+"""An actor that chooses its hold gives this many vectors, from which the action for each length is made."""
+
+
+def action_weights(lengths: range, at: range | None = None) -> Tensor:
+    """Returns how much of each of the actor's vectors goes into the action for each hold, as [holds, vectors].
+
+    The second vector lets an action grow with its length, and the third lets it shrink, as a torque must. All lengths
+    therefore learn from each other's data. ``at`` asks for other holds than the actor's own ``lengths``.
+    """
+    steps = torch.tensor(at or lengths, dtype=torch.float32)
+    return torch.stack([torch.ones_like(steps), steps / lengths[-1] - 0.5, lengths[0] / steps - 0.3], dim=1)
 
 
 def encode_choice(choice: Tensor, choices: int) -> Tensor:

@@ -11,9 +11,12 @@ from torch import Tensor
 
 from ..common.errors import UserError
 from .distribution import with_hold
+from .holds import VECTORS
 from .spec import PolicySpec
+from .wake_up import WakeUp
 
 MIX = "obs_normalizer.mix"
+OPENED = "distribution.opened"
 
 
 class MixedNormalization(EmpiricalNormalization):
@@ -51,19 +54,37 @@ def match_normalizer(model: MLPModel, weights: dict[str, Tensor]) -> None:
         model.obs_normalizer = EmpiricalNormalization(model.obs_dim).to(device)
 
 
+def last_layer(weights: dict[str, Tensor]) -> tuple[str, str]:
+    """Returns the keys of the output layer's weight and bias."""
+    layer = max(int(key.split(".")[1]) for key in weights if key.startswith("mlp."))
+    return f"mlp.{layer}.weight", f"mlp.{layer}.bias"
+
+
+def with_all_vectors(weights: dict[str, Tensor], choices: int) -> dict[str, Tensor]:
+    """Migrates an actor of run format 1, which gave one action for all its holds. Its further vectors are zero."""
+    if choices == 1 or OPENED in weights:
+        return weights
+    migrated = weights | {OPENED: torch.tensor(choices)}
+    for key in last_layer(weights):
+        action, scores = weights[key][:-choices], weights[key][-choices:]
+        migrated[key] = torch.cat([action, *[torch.zeros_like(action)] * (VECTORS - 1), scores])
+    return migrated
+
+
 def build_network(spec: PolicySpec, weights: dict[str, Tensor], obs: TensorDict, device: str) -> MLPModel:
     """Returns the trained network, ready to act on observations like ``obs``. The spec must be complete."""
     settings: dict[str, Any] = dict(spec.network)
     outputs = sum(term.width for term in spec.actions or ())
     if spec.hold.column is not None:
-        settings["distribution_cfg"] = with_hold(settings["distribution_cfg"], spec.hold.column, len(spec.hold.lengths))
+        settings["distribution_cfg"] = with_hold(settings["distribution_cfg"], spec.hold.column, spec.hold.lengths)
         outputs += 1
     kind, settings = resolve_class(settings)
     with torch.random.fork_rng(devices=[]):  # the episodes must not depend on how many weights were drawn
         model = kind(obs, {"actor": spec.groups}, "actor", outputs, **settings)
     match_normalizer(model, weights)
+    model.wake_up = WakeUp.like(weights)
     try:
-        model.load_state_dict(weights)
+        model.load_state_dict(with_all_vectors(weights, len(spec.hold.lengths)))
     except RuntimeError as error:
         raise UserError(f"The weights do not fit the task: {str(error).splitlines()[-1].strip()}") from None
     return model.to(device).eval()

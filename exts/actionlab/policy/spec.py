@@ -121,10 +121,18 @@ class HoldRange:
     max_steps: int = 1
     column: int | None = None
     """The choice's place in the action, if there is a choice."""
+    wake_ups: bool = False
+    """Whether a check on every control step may end a hold early."""
+    reserve: float | None = None
+    """For a policy that keeps to any budget, by how many seconds of it the policy may run ahead."""
 
     @property
     def lengths(self) -> range:
         return range(self.min_steps, self.max_steps + 1)
+
+    @property
+    def is_adaptive(self) -> bool:
+        return self.reserve is not None
 
 
 @dataclass

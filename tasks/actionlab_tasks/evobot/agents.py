@@ -36,7 +36,6 @@ def _recipe(coarse_dt: Any) -> DecisionPpoCfg:
     return DecisionPpoCfg(
         gamma=0.96,
         lam=0.85,
-        hold_entropy=10.0,
         schedule="fixed",
         learning_rate=3e-3,
         final_learning_rate=5e-5,
@@ -51,13 +50,13 @@ def _recipe(coarse_dt: Any) -> DecisionPpoCfg:
 @configclass
 class VelocityAgentCfg(AgentCfg):
     experiment_name = "evobot_velocity"
-    num_steps_per_env = or_paper(when_holding(16, otherwise=12), 48)
-    max_iterations = or_paper(by_device(cpu=when_holding(300, otherwise=450), cuda=1000), 500)
+    num_steps_per_env = or_paper(when_holding(16, adaptive=32, otherwise=12), 48)
+    max_iterations = or_paper(by_device(cpu=when_holding(300, adaptive=600, otherwise=450), cuda=1000), 500)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
     algorithm = or_paper(_recipe(coarse_dt=or_deploy(0.02, 0.01)), esser_ppo())
 
     def __post_init__(self) -> None:
-        self.actor.distribution_cfg.std_range = or_paper(when_holding((0.04, 1.0), otherwise=(0.08, 1.0)), (1e-6, 1e6))
+        self.actor.distribution_cfg.std_range = or_paper((0.08, 1.0), (1e-6, 1e6))
         self.actor.distribution_cfg.init_std = or_paper(0.3, 1.0)
         for model in (self.actor, self.critic):
             model.hidden_dims, model.obs_normalization = or_paper([64, 64], [128, 64]), or_paper(True, False)

@@ -90,11 +90,6 @@ def settling(env: ManagerBasedRLEnv, peak: float, width: float) -> Tensor:
     return peak * torch.exp(-error / width) - error
 
 
-def calm(env: ManagerBasedRLEnv, action: Tensor, previous_action: Tensor) -> Tensor:
-    """A factor on the switch cost: 1 while the robot is settled, and 0 while it is recovering or changing speed."""
-    return torch.exp(-(settling_error(env) / 0.12).square())
-
-
 def fell(env: ManagerBasedRLEnv) -> Tensor:
     """Tilted by more than 60°. Sideways counts too, because only the wheels collide."""
     return env.scene["robot"].data.projected_gravity_b.torch[:, 2] > -math.cos(FALL_PITCH)

@@ -17,14 +17,14 @@ from isaaclab.utils import configclass
 from isaaclab.utils.noise import GaussianNoiseCfg
 from isaaclab_newton.physics import NewtonCfg
 
-from actionlab import GeneralizedActionCfg, MotorCfg, action_presets, physics_presets
+from actionlab import GeneralizedActionCfg, MotorCfg, action_presets, hold_presets, physics_presets
 from actionlab.isaac.machine import by_device
 from actionlab.isaac.presets import when_holding
 from actionlab.mdp import events, observations, rewards
 from actionlab.mdp.commands import VelocityCommandCfg
 from actionlab_assets.evobot import EVOBOT_CFG, FIGURES, WHEELS, apply_figures
 
-from ..common import FlatSceneCfg, TaskCfg, ground_contact, holds, or_deploy, or_paper
+from ..common import FlatSceneCfg, TaskCfg, ground_contact, or_deploy, or_paper
 from . import terms
 from .balance import Balance
 from .protocols import DECISION_COST
@@ -70,7 +70,7 @@ class ActionsCfg:
     joints = wheel_actions(
         motor=MotorCfg(delay=or_deploy((0.0, 0.0), (0.0, 0.01))), randomize=or_deploy({}, {"c.": (0.8, 1.2)})
     )
-    hold = holds(DECISION_COST, terms.calm)
+    hold = hold_presets(DECISION_COST)
 
 
 @configclass
@@ -164,7 +164,7 @@ class VelocityEnvCfg(TaskCfg):
     """A file of figures to use in place of the look-alike's, such as the one that ``actionlab sysid`` writes."""
     robot: dict[str, Any] = FIGURES
 
-    decimation = or_paper(when_holding(1, otherwise=4), 1)
+    decimation = or_paper(when_holding(1, adaptive=4, otherwise=4), 1)
     episode_length_s = EPISODE_S
     sim = SimulationCfg(dt=0.005, physics=physics_presets(nconmax=8, njmax=32, cone="elliptic", tolerance=1e-4))
     scene = SceneCfg(num_envs=or_paper(by_device(cpu=512, cuda=4096), 4096), env_spacing=2.0)
@@ -178,7 +178,6 @@ class VelocityEnvCfg(TaskCfg):
 
     def prepare(self) -> None:
         """Carries the robot's figures into the scene and the action, and into ``balance`` for the recipe."""
-        super().prepare()
         if self.robot_file is not None:
             self.robot, self.robot_file = read_figures(Path(self.robot_file).expanduser(), FIGURES), None
         self.balance = Balance.of(self.robot)

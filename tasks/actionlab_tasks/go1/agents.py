@@ -26,7 +26,7 @@ MIRROR = {
 _CENTRED = {"linear_velocity.0": {"angular_velocity.2": IMU[1]}, "linear_velocity.2": {"angular_velocity.0": -IMU[1]}}
 
 
-def _recipe(input_mix: dict[str, Any], entropy: Any = 0.003) -> DecisionPpoCfg:
+def _recipe(input_mix: dict[str, Any], entropy: float = 0.003) -> DecisionPpoCfg:
     return DecisionPpoCfg(
         gamma=0.97,
         lam=0.9,
@@ -36,7 +36,8 @@ def _recipe(input_mix: dict[str, Any], entropy: Any = 0.003) -> DecisionPpoCfg:
         final_kl=0.008,
         final_std=0.05,
         entropy_coef=entropy,
-        hold_entropy=8.0,
+        holds_open=(0.08, 0.3),
+        hold_noise=0.25,
         use_mixed_precision=has_bfloat16(),
         skip_surprises=True,
         reference_dt=0.02,
@@ -71,14 +72,14 @@ def _set_networks(agent: Any, paper_activation: str, paper_normalizes: bool) -> 
 @configclass
 class JoystickAgentCfg(AgentCfg):
     experiment_name = "go1_joystick"
-    num_steps_per_env = or_paper(when_holding(48, otherwise=16), _TARC_STEPS)
+    num_steps_per_env = or_paper(when_holding(32, otherwise=16), _TARC_STEPS)
     max_iterations = or_paper(
-        when_holding(by_device(cpu=600, cuda=1500), otherwise=by_device(cpu=1800, cuda=2000)),
+        when_holding(by_device(cpu=1500, cuda=2000), otherwise=by_device(cpu=1800, cuda=2000)),
         math.ceil(600e6 / (PAPER_ENVS * _TARC_STEPS)),
     )
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy", "critic"])}
     algorithm = or_paper(
-        _recipe(_CENTRED | {"command.0": {"command.2": IMU[1]}}, entropy=when_holding(0.003, otherwise=0.005)),
+        _recipe(_CENTRED | {"command.0": {"command.2": IMU[1]}}, entropy=0.005),
         _tarc_ppo(),
     )
 
@@ -90,7 +91,7 @@ class JoystickAgentCfg(AgentCfg):
 class GaitAgentCfg(AgentCfg):
     experiment_name = "go1_gait"
     num_steps_per_env = or_paper(when_holding(48, otherwise=24), 48)
-    max_iterations = or_paper(by_device(cpu=260, cuda=1000), 1000)
+    max_iterations = or_paper(by_device(cpu=600, cuda=1000), 1000)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
     algorithm = or_paper(_recipe(_CENTRED), esser_ppo())
 

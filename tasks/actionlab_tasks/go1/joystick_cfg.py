@@ -23,7 +23,7 @@ from actionlab.mdp.curricula import ramp
 from actionlab.mdp.rewards import fall, tilt_beyond, tracking_exp, tracking_sharp
 from actionlab_assets.go1 import GO1_CFG
 
-from ..common import FlatSceneCfg, TaskCfg, ground_contact, holds, or_deploy, or_paper
+from ..common import FlatSceneCfg, TaskCfg, ground_contact, or_deploy, or_paper
 from . import rewards, shared, terms
 from .feet import reset_feet
 from .protocols import DECISION_COST
@@ -32,12 +32,16 @@ EPISODE_S = 20.0
 MEAN_WAIT_S = 5.0
 LIMITS = (1.5, 0.8, 1.2)
 STRIDE_HZ = 50 / 18
-_CEILING = when_holding(None, otherwise=1.0)
 CLOCK = Observation(func=observations.clock, params={"frequency": STRIDE_HZ})
 
 
+_HISTORY = or_deploy(0, 3)
+"""A robot cannot measure its own velocity, so the policy has to tell it from the last few readings."""
+
+
 def noisy(func: Any, half_width: float) -> Observation:
-    return Observation(func=func, noise=UniformNoiseCfg(n_min=-half_width, n_max=half_width))
+    noise = UniformNoiseCfg(n_min=-half_width, n_max=half_width)
+    return Observation(func=func, noise=noise, history_length=_HISTORY)
 
 
 def at_startup(func: Any, body: str = ".*", **params: Any) -> Event:
@@ -52,8 +56,7 @@ class SceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     joints = shared.leg_actions(kp=35.0)
-    # Without a speed sensor, free decisions taught a policy to stand still.
-    hold = or_deploy(holds(DECISION_COST, terms.calm), hold_presets(DECISION_COST))
+    hold = hold_presets(or_paper(when_holding(0.05, tarc10=0.1, otherwise=DECISION_COST), DECISION_COST))
 
 
 @configclass
@@ -63,8 +66,8 @@ class CommandsCfg:
         measure=terms.imu_motion,
         resampling_time_range=or_paper((2.0, 2.0), (MEAN_WAIT_S, MEAN_WAIT_S)),  # falls come from hard reversals
         standing=or_paper(0.1, 0.0),
-        full_stick=or_paper(when_holding(0.0, otherwise=0.4), 0.0),
-        single_axis=or_paper(when_holding(0.5, otherwise=0.0), 0.0),
+        full_stick=or_paper(when_holding(0.3, otherwise=0.4), 0.0),
+        single_axis=or_paper(when_holding(0.4, otherwise=0.0), 0.0),
     )
 
 
@@ -75,7 +78,7 @@ class PolicyCfg(ObservationGroupCfg):
     gravity = noisy(mdp.projected_gravity, 0.05)
     joint_position = noisy(observations.joint_position, 0.03)
     joint_velocity = noisy(observations.joint_velocity, 1.5)
-    last_action = Observation(func=mdp.last_action, params={"action_name": "joints"})
+    last_action = Observation(func=mdp.last_action, params={"action_name": "joints"}, history_length=_HISTORY)
     command = Observation(func=mdp.generated_commands, params=shared.COMMAND)
     integrator = Observation(func=observations.integrator)
     clock = or_paper(CLOCK, None)
@@ -171,14 +174,12 @@ class RecipeRewardsCfg(PublishedRewardsCfg):
     precision = Reward(
         func=tracking_sharp,
         weight=1.0,
-        params={"slopes": (2.5, 1.0), "peaks": (0.3, 0.2), "width": 0.1, "ceiling": _CEILING},
+        params={"slopes": (2.5, 1.0), "peaks": (0.3, 0.2), "width": 0.1, "ceiling": 1.0},
     )
-    trot = Reward(
-        func=rewards.trot, weight=when_holding(-6.0, otherwise=-3.5), params={"frequency": STRIDE_HZ, "height": 0.077}
-    )
-    termination = Reward(func=fall, weight=when_holding(-10.0, otherwise=-20.0))
+    trot = Reward(func=rewards.trot, weight=-3.5, params={"frequency": STRIDE_HZ, "height": 0.077})
+    termination = Reward(func=fall, weight=-20.0)
     tilt = Reward(func=mdp.flat_orientation_l2, weight=-10.0)
-    tipping = when_holding(None, otherwise=Reward(func=tilt_beyond, weight=-40.0, params={"sine": 0.15}))
+    tipping = Reward(func=tilt_beyond, weight=-40.0, params={"sine": 0.15})
     foot_clearance = Reward(func=rewards.foot_clearance, weight=-3.5)
     foot_slip = Reward(func=rewards.foot_slip, weight=-0.25)
     energy = Reward(func=rewards.energy, weight=-0.0015)
@@ -211,8 +212,8 @@ class CurriculumCfg:
 class JoystickEnvCfg(TaskCfg):
     recorded_fields: ClassVar[tuple[str, ...]] = ("stride_hz",)
 
-    stride_hz: float = STRIDE_HZ
-    """Of the recipe's clock and trot. Holds work best where they divide half a stride."""
+    stride_hz: float = when_holding(2.4, otherwise=STRIDE_HZ)
+    """Of the recipe's clock and trot. Slower strides need fewer decisions."""
 
     decimation = 5
     episode_length_s = EPISODE_S
@@ -224,11 +225,10 @@ class JoystickEnvCfg(TaskCfg):
     events = EventsCfg()
     rewards = or_paper(RecipeRewardsCfg(), PublishedRewardsCfg())
     terminations = TerminationsCfg()
-    curriculum = or_paper(when_holding(None, otherwise=CurriculumCfg()), None)
+    curriculum = or_paper(CurriculumCfg(), None)
     min_reward = or_paper(None, 0.0)
 
     def prepare(self) -> None:
-        super().prepare()
         for group, name in (
             (self.observations.policy, "clock"),
             (self.observations.critic, "clock"),

@@ -14,7 +14,6 @@ from torch import Tensor
 from actionlab.mdp.commands import VelocityCommand, VelocityCommandCfg
 from actionlab.mdp.constants import constant
 from actionlab.mdp.declarations import reading
-from actionlab.mdp.rewards import velocity_errors
 from actionlab_assets.figures import GO1 as FIGURES
 
 from .feet import feet_of
@@ -168,15 +167,6 @@ def offset_encoders(env: ManagerBasedRLEnv, env_ids: None, limit: float) -> None
     """Moves each joint's zero, for the torque law and the observations alike."""
     zero = env.action_manager.get_term("joints").default_position
     zero += torch.empty_like(zero).uniform_(-limit, limit)
-
-
-def calm(env: ManagerBasedRLEnv, action: Tensor, previous_action: Tensor) -> Tensor:
-    """A factor on the switch cost that fades while the robot is far from its command.
-
-    Only the part of the longest hold that is given up is charged. Otherwise straying would save the whole cost.
-    """
-    hold = env.action_manager.get_term("hold")
-    return (1 - hold.steps / hold.cfg.max_steps) * torch.exp(-(velocity_errors(env)[0] / 0.4).pow(4))
 
 
 def trunk_on_ground(env: ManagerBasedRLEnv) -> Tensor:

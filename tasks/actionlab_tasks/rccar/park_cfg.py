@@ -12,13 +12,12 @@ from isaaclab.sim import SimulationCfg, UsdFileCfg
 from isaaclab.utils import configclass
 from isaaclab_newton.physics import NewtonCfg
 
-from actionlab import MuJoCoCpuSolverCfg
-from actionlab.actions.hold import large_change_cost
+from actionlab import MuJoCoCpuSolverCfg, hold_presets
 from actionlab.mdp import observations
 from actionlab.physics.none import NoPhysicsCfg
 from actionlab_assets import DATA
 
-from ..common import FlatSceneCfg, TaskCfg, holds, or_paper, per_step, steps_to_seconds
+from ..common import FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
 from . import terms
 from .dynamics import DT
 from .protocols import DECISION_COST
@@ -35,7 +34,7 @@ class VisibleSceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     car = terms.CarCfg()
-    hold = holds(DECISION_COST, large_change_cost)
+    hold = hold_presets(DECISION_COST)
 
 
 @configclass

@@ -13,6 +13,7 @@ from ..api import LARGEST_SEED, MOST_EPISODES, MOST_STEPS
 from . import commands
 
 POLICY = "a run folder, a checkpoint, or the name of a shipped policy"
+BUDGET = "the mean rate of decisions that an adaptive policy keeps below"
 
 
 def _whole(least: int, most: int) -> Callable[[str], int]:
@@ -47,17 +48,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--seed", type=_whole(0, LARGEST_SEED), default=EVALUATION_SEED, metavar="S")
     add("--physics", choices=BACK_ENDS, metavar="NAME", help="the back end (default: this machine's)")
+    add("--hz", type=float, action="append", metavar="N", help=f"{BUDGET}; may be repeated")
+    add("--no-wake-ups", action="store_false", dest="wake_ups", help="let every hold run to its end")
     add("--json", type=Path, metavar="FILE")
     add("--report", type=Path, metavar="FILE", help="write one HTML page that compares the policies")
 
     add = command("demo", commands.demo, writes=False).add_argument
     add("policy", nargs="?", metavar="POLICY", help=f"{POLICY} (default: the first of those)")
     add("--port", type=_whole(1, 65535), default=8080, help="on 127.0.0.1 (default: 8080)")
+    add("--hz", type=float, metavar="N", help=BUDGET)
 
     add = command("export", commands.export).add_argument
     add("policy", metavar="POLICY", help=POLICY)
     add("--out", type=Path, required=True, metavar="DIR")
     add("--physics", choices=BACK_ENDS, metavar="NAME", help="the back end to check on (default: the one that trained)")
+    add("--hz", type=float, metavar="N", help=BUDGET)
 
     add = command("study", commands.study).add_argument
     add("name", metavar="NAME_OR_YAML", help="a study file, or the name of a shipped one")

@@ -13,6 +13,7 @@ from ...evaluation.protocol import Protocol
 from ...isaac.process import prepare_process
 from ...isaac.registry import task_kwargs
 from ...policy.arguments import key_of
+from ...policy.rates import require_budget
 from ...policy.run import Run
 from .. import api
 
@@ -25,14 +26,16 @@ def evaluate(**options: Any) -> None:
     print(as_text(results))
 
 
-def demo(policy: str | None, port: int) -> None:
+def demo(policy: str | None, port: int, hz: float | None) -> None:
     """Drive and push a trained robot in the browser."""
     run = Run.open(policy or next(iter(shipped("policy")), ""))
+    if hz is not None:
+        require_budget(run, hz)
 
     prepare_process()
     from ..demo.server import serve
 
-    serve(run, port)
+    serve(run, port, hz)
 
 
 def export(**options: Any) -> None:

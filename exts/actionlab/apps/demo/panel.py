@@ -7,6 +7,8 @@ from collections import deque
 import numpy as np
 import viser
 
+from ...policy.rates import RateRange
+
 HISTORY_S = 8.0
 _AXES = {"Forward [m/s]": 1.0, "Left [m/s]": 0.5, "Turn [rad/s]": 1.0}
 
@@ -21,6 +23,7 @@ class Panel:
         self.policy = gui.add_dropdown("Policy", policies)
         self.status = gui.add_text("Status", "Loading", disabled=True)
         self._sliders = [gui.add_slider(label, -limit, limit, 0.05, 0.0) for label, limit in _AXES.items()]
+        self.budget = gui.add_slider("Budget [Hz]", 1.0, 50.0, 0.1, 10.0, visible=False)
         for name in ("Stop", "Push", "Reset"):
             gui.add_button(name).on_click(lambda _, name=name: self.requests.append(name))
         self._samples: deque[tuple[float, ...]] = deque()
@@ -43,6 +46,12 @@ class Panel:
             slider.visible, slider.value = index in shown, value
         self._speed.visible = bool(components)
         self._samples.clear()
+
+    def offer_budget(self, rates: RateRange | None, hz: float | None) -> None:
+        """Shows the budget's slider, if the policy is adaptive."""
+        self.budget.visible = rates is not None
+        if rates is not None and hz is not None:
+            self.budget.min, self.budget.max, self.budget.value = rates.lowest, rates.highest, min(hz, rates.highest)
 
     def stop(self) -> None:
         for slider in self._sliders:

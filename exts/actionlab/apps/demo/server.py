@@ -36,8 +36,8 @@ def require_free(port: int) -> None:
             raise UserError(f"Cannot serve on port {port}: {error.strerror}. Choose another with --port.") from None
 
 
-def serve(run: Run, port: int) -> None:
-    """Runs until interrupted."""
+def serve(run: Run, port: int, hz: float | None = None) -> None:
+    """Runs until interrupted. ``hz`` is the budget with which the first policy starts, if that is adaptive."""
     require_free(port)
     server = viser.ViserServer(HOST, port, label="actionlab", verbose=False)
     try:
@@ -45,8 +45,8 @@ def serve(run: Run, port: int) -> None:
         print(f"Open http://{HOST}:{server.get_port()} and press Ctrl-C here to stop.", flush=True)
         while True:
             panel.status.value = "Loading"
-            _drive(run, server, panel)
-            run = Run.open(panel.policy.value)
+            _drive(run, server, panel, hz)
+            run, hz = Run.open(panel.policy.value), None
     finally:
         server.stop()
 
@@ -82,7 +82,7 @@ def _status(speed: float | None, pace: float, pushes: int) -> str:
     return ", ".join(parts)
 
 
-def _drive(run: Run, server: viser.ViserServer, panel: Panel) -> None:
+def _drive(run: Run, server: viser.ViserServer, panel: Panel, hz: float | None) -> None:
     """Simulates in real time until the user picks another policy."""
     with open_policy(run, 1, configure=_by_hand, play=True) as session:
         from .view import View  # it loads pxr, which must wait for the launch
@@ -91,6 +91,8 @@ def _drive(run: Run, server: viser.ViserServer, panel: Panel) -> None:
         base, hold, obs = env.unwrapped, task_env_in(env).hold, env.get_observations()
         view, dt, velocity = View(server, base), base.step_dt, velocity_of(base)
         panel.start(velocity.command.shape[1] if velocity else 0)
+        budget = hold.budget if hold else None
+        panel.offer_budget(budget and budget.range, session.keep_to(hz))
         frame_steps, plot_steps = (max(1, round(seconds / dt)) for seconds in (_FRAME_S, _PLOT_S))
         due = last_plot = time.monotonic()
         action, length, pushes, commanded, speed = policy(obs), 1, 0, 0.0, 0.0
@@ -107,6 +109,8 @@ def _drive(run: Run, server: viser.ViserServer, panel: Panel) -> None:
                     pushes = 0
             if velocity:
                 velocity.command[0] = torch.tensor(panel.command())
+            if budget is not None:
+                budget.set(max(panel.budget.value, budget.range.lowest))
             if hold is None or hold.clock.due[0]:
                 action = policy(obs)
             obs, *_ = env.step(action)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import LogLocator
 
 from ...evaluation.evaluate import Result
 from ..tables import metric_names, show
@@ -21,7 +22,9 @@ def evaluation_page(results: list[Result], episodes: int) -> str:
         own = [result for result in results if result.scenario == scenario]
         page.heading(scenario)
         names = metric_names(own)
-        page.table(["policy", *names], [[r.policy, *(show(r.metrics.get(name)) for name in names)] for r in own])
+        page.table(["policy", *names], [[r.label, *(show(r.metrics.get(name)) for name in names)] for r in own])
+        if any(result.budget_hz is not None for result in own):
+            _against_rate(page, own)
         _responses(page, [result for result in own if "command" in result.traces])
         _torques(page, [result for result in own if "torque" in result.traces])
         _rates(page, own)
@@ -29,7 +32,11 @@ def evaluation_page(results: list[Result], episodes: int) -> str:
 
 
 def _label(result: Result) -> str:
-    return result.policy if len(result.policy) <= 28 else "…" + result.policy[-27:]
+    return _shortened(result.label)
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= 36 else "…" + name[-35:]
 
 
 def _time(result: Result, trace: str) -> np.ndarray:
@@ -39,6 +46,28 @@ def _time(result: Result, trace: str) -> np.ndarray:
 def _mark_pushes(axes: Any, result: Result) -> None:
     for time in result.pushes:
         axes.axvline(time, color="crimson", linestyle=":", linewidth=1)
+
+
+def _against_rate(page: Page, results: list[Result]) -> None:
+    """An adaptive policy is a line through its budgets. Policies with one fixed hold each are joined as well."""
+    curves: dict[str, list[Result]] = {}
+    for result in results:
+        is_fixed = result.budget_hz is None and sum(share > 0 for share in result.holds.values()) == 1
+        curves.setdefault("one hold each" if is_fixed else _shortened(result.variant), []).append(result)
+    caption = "Return and survival against the measured rate of decisions, with standard errors. Up and left is better."
+    row = page.plots(caption, 1, 2, height=3.0, sharex=True)[0]
+    for name, points in curves.items():
+        points.sort(key=lambda result: result.metrics["control_hz"]["mean"])
+        rates = [point.metrics["control_hz"]["mean"] for point in points]
+        label = _label(points[0]) if len(points) == 1 else name
+        for axes, metric in zip(row, ("return", "survival"), strict=True):
+            means, errors = ([point.metrics[metric][part] for point in points] for part in ("mean", "stderr"))
+            axes.errorbar(rates, means, errors, marker="o", markersize=4, capsize=2, label=label)
+            axes.set(xlabel="control rate [Hz]", ylabel=metric, xscale="log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
+    row[0].legend()
 
 
 def _responses(page: Page, results: list[Result]) -> None:
@@ -62,7 +91,11 @@ def _torques(page: Page, results: list[Result]) -> None:
     if not results:
         return
     caption = "Torques of the first three joints, at most, in the same episode."
-    for axes, result in zip(page.plots(caption, 1, len(results), sharey=True)[0], results, strict=True):
+    columns = min(len(results), 3)
+    panels = [axes for row in page.plots(caption, -(-len(results) // columns), columns, sharey=True) for axes in row]
+    for axes in panels[len(results) :]:
+        axes.set_visible(False)
+    for axes, result in zip(panels, results, strict=False):
         axes.plot(_time(result, "torque"), result.traces["torque"][:, :3], linewidth=0.7)
         axes.set(title=_label(result), xlabel="time [s]", ylabel="torque [N m]")
 
