@@ -3,6 +3,7 @@
 from typing import Any
 
 from isaaclab.utils import configclass
+from isaaclab_tasks.utils import preset
 
 from actionlab import AgentCfg, DecisionPpoCfg
 from actionlab.isaac.machine import by_device
@@ -36,6 +37,7 @@ def _recipe(coarse_dt: Any) -> DecisionPpoCfg:
     return DecisionPpoCfg(
         gamma=0.96,
         lam=0.85,
+        holds_open=(0.01, 0.15),
         schedule="fixed",
         learning_rate=3e-3,
         final_learning_rate=5e-5,
@@ -50,8 +52,8 @@ def _recipe(coarse_dt: Any) -> DecisionPpoCfg:
 @configclass
 class VelocityAgentCfg(AgentCfg):
     experiment_name = "evobot_velocity"
-    num_steps_per_env = or_paper(when_holding(16, adaptive=32, otherwise=12), 48)
-    max_iterations = or_paper(by_device(cpu=when_holding(300, adaptive=600, otherwise=450), cuda=1000), 500)
+    num_steps_per_env = or_paper(preset(default=12, adaptive=32), 48)
+    max_iterations = or_paper(by_device(cpu=when_holding(600, adaptive=900, otherwise=450), cuda=1000), 500)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
     algorithm = or_paper(_recipe(coarse_dt=or_deploy(0.02, 0.01)), esser_ppo())
 
