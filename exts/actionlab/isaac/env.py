@@ -16,7 +16,8 @@ from ..actions.hold_cfg import HoldCfg
 from ..common.configs import set_path, terms_of
 from ..common.errors import UserError
 from ..mdp.terminations import diverged
-from ..physics.stepping import fuse_substeps
+from ..physics.cfg import is_own_solver
+from ..physics.stepping import settle_stepping
 from ..policy.distribution import without_hold
 from ..policy.spec import PolicySpec
 from .describe import Description, describe
@@ -62,6 +63,7 @@ def build_env(
     if after_prepare is not None:
         after_prepare(cfg)
     _require_robot_files(cfg)
+    _keep_terrain_exact(cfg)
     set_up_recording(cfg)
     cfg.sim.render_interval = max(cfg.sim.render_interval, cfg.decimation)
     set_path(cfg, "terminations.diverged", TerminationTermCfg(func=diverged))
@@ -71,7 +73,7 @@ def build_env(
 
     forget_imports()
     env = ManagerBasedRLEnv(cfg, render_mode)
-    fuse_substeps(env)
+    settle_stepping(env)
     task = TaskEnv(env, settings, conditions)
     task.origin = origin
     return task
@@ -79,6 +81,14 @@ def build_env(
 
 def _keep_description(env: ManagerBasedRLEnv, env_ids: None) -> None:
     env.actionlab_description = describe(env)
+
+
+def _keep_terrain_exact(cfg: Any) -> None:
+    """Isaac Lab would turn some terrains into a height field, whose walls lean by a whole cell."""
+    if is_own_solver(cfg.sim.physics):
+        for entity in terms_of(cfg.scene).values():
+            for tile in getattr(getattr(entity, "terrain_generator", None), "sub_terrains", {}).values():
+                tile.convert_to_heightfield = False
 
 
 def _require_robot_files(cfg: Any) -> None:

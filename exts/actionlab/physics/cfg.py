@@ -27,21 +27,28 @@ class MuJoCoCpuSolverCfg(NewtonSolverCfg):
     ls_iterations: int = 50
     tolerance: float = 1e-6
 
-    max_contacts: int = 64
-    """The most contacts of one environment that contact sensors can report. More is an error."""
+
+@configclass
+class MuJoCoWarpSolverCfg(MJWarpSolverCfg):
+    """MuJoCo Warp, with the joints' speed limits, and with terrain that collides where it is drawn."""
+
+    class_type: type | str = "{DIR}.warp_manager:NewtonMuJoCoWarpManager"
+
+
+SHARED_OPTIONS = ("solver", "integrator", "cone", "impratio", "iterations", "ls_iterations", "tolerance")
+"""The fields that both MuJoCo back ends have."""
 
 
 def physics_presets(*, nconmax: int = 64, njmax: int = 300, **mujoco_options: Any) -> PresetCfg:
     """The ``physics=`` choices for a task's ``sim.physics``. The default depends on whether there is CUDA.
 
     Args:
-        nconmax: The most contacts in one environment.
+        nconmax: The most contacts in one environment, on MuJoCo Warp.
         njmax: The most constraint rows in one environment, on MuJoCo Warp.
         mujoco_options: Fields of :class:`MuJoCoCpuSolverCfg`, given to both MuJoCo back ends.
     """
-    cpu = MuJoCoCpuSolverCfg(max_contacts=nconmax, **mujoco_options)
-    shared = ("solver", "integrator", "cone", "impratio", "iterations", "ls_iterations", "tolerance")
-    warp = MJWarpSolverCfg(nconmax=nconmax, njmax=njmax, **{name: getattr(cpu, name) for name in shared})
+    cpu = MuJoCoCpuSolverCfg(**mujoco_options)
+    warp = MuJoCoWarpSolverCfg(nconmax=nconmax, njmax=njmax, **{name: getattr(cpu, name) for name in SHARED_OPTIONS})
     choices = {
         "mujoco_cpu": NewtonCfg(solver_cfg=cpu),
         "newton_mjwarp": NewtonCfg(solver_cfg=warp),
@@ -64,6 +71,11 @@ def back_end_of(physics: object) -> str | None:
     if isinstance(physics, PhysxCfg):
         return "isaacsim_physx"
     return None
+
+
+def is_own_solver(physics: object) -> bool:
+    """Whether actionlab sets this back end up, and not Isaac Lab."""
+    return isinstance(getattr(physics, "solver_cfg", None), MuJoCoCpuSolverCfg | MuJoCoWarpSolverCfg)
 
 
 def uses_cpu_solver(physics: object) -> bool:

@@ -5,37 +5,24 @@ environments, runs the physics steps, and copies the results out. Arrays are rea
 travel in the records defined below.
 """
 
-import ctypes
-import functools
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import mujoco
 import numpy as np
-import torch
-from llvmlite import binding
-from mujoco.introspect import ast_nodes, structs
-from numba import carray, config, njit, prange, set_num_threads, types
-from numba.extending import intrinsic
+from numba import carray, njit, prange
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from ..actions.law import Motor
 from ..actions.scalar_law import motor_over, motor_torque
+from . import contacts, native
+from .native import cached, doubles, pointer
 
-_P = types.int64  # pointers travel as integers
-_forward = types.ExternalFunction("mj_forwardSkip", types.void(_P, _P, types.int32, types.int32))
-_euler = types.ExternalFunction("mj_Euler", types.void(_P, _P))
-_implicit = types.ExternalFunction("mj_implicit", types.void(_P, _P))
-_accelerations = types.ExternalFunction("mj_rnePostConstraint", types.void(_P, _P))
-_set_constants = types.ExternalFunction("mj_setConst", types.void(_P, _P))
-_contact_force = types.ExternalFunction("mj_contactForce", types.void(_P, _P, types.int32, _P))
-
+_SPEED_LIMIT_SWEEPS = 8
 _FIELDS = len(Motor._fields)
 
 DIVERGED = 1e6
 """A position or velocity beyond this ends an environment's stepping, and its velocities become NaN."""
 
-ARRAYS = ("qpos", "qvel", "qfrc_applied", "ctrl", "xpos", "xmat")
+ARRAYS = ("qpos", "qvel", "qfrc_applied", "ctrl", "xpos", "xmat", "eq_active")
 
 
 def _integers(*names: str) -> np.dtype:
@@ -53,11 +40,6 @@ TERM = _integers("envs", "joints", "slots", "motors", "forward", "torque", "torq
 
 SLOT = _integers("qpos", "qvel", "position_ctrl", "velocity_ctrl")
 """Where one joint lies in MuJoCo's arrays. A drive that it does not have is -1."""
-
-CONTACT = np.dtype(
-    [("geoms", np.int32, 2), ("normal", np.float32, 3), ("force", np.float32, 3), ("points", np.float32, (2, 3))]
-)
-"""The force is that on the first geom, and each point is in its own body's frame."""
 
 
 class Sizes(NamedTuple):
@@ -83,79 +65,36 @@ class Stepping(NamedTuple):
     taken: int
     """The steps in which MuJoCo covers them."""
     euler: bool
+    dt: float
+    """The length of each of those."""
+    accelerations: bool
+    """Whether a sensor reads the bodies' accelerations."""
 
 
-class ContactLayout(NamedTuple):
-    """Byte offsets in ``mjData`` and ``mjContact``. They are arguments, so cached code suits any MuJoCo release."""
+class PerEnv(NamedTuple):
+    """Arrays with a row per environment that no link covers."""
 
-    ncon: int
-    contact: int
-    pos: int
-    frame: int
-    geom: int
-    efc_address: int
-    size: int
+    eq_active: np.ndarray
+    speed_limits: np.ndarray
+    last_qpos: np.ndarray
+    last_qvel: np.ndarray
+    """These two receive the state at the start of a call's last step."""
 
 
-@functools.cache
-def start() -> None:
-    """Lets compiled code find MuJoCo's functions, and has Numba share torch's threads, which would spin beside it."""
-    binding.load_library_permanently(str(next(Path(mujoco.__file__).parent.glob("*mujoco.*[0-9l]*"))))
-    config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
-    threads = torch.get_num_threads()
-    set_num_threads(min(threads, config.NUMBA_NUM_THREADS))
-    torch.set_num_threads(threads)  # starting Numba's pool resets the count that the two share
+class Sensed(NamedTuple):
+    """Where each thread puts its contacts. ``contacts`` has no columns unless a sensor reads them."""
 
-
-def _c_type(node: Any) -> Any:
-    """The ctypes equivalent of a type in MuJoCo's description of its own headers."""
-    if isinstance(node, ast_nodes.PointerType):
-        return ctypes.c_void_p
-    if isinstance(node, ast_nodes.ArrayType):
-        return _c_type(node.inner_type) * int(np.prod(node.extents))
-    if node.name in structs.STRUCTS:
-        fields = [(field.name, _c_type(field.type)) for field in structs.STRUCTS[node.name].fields]
-        return type(node.name, (ctypes.Structure,), {"_fields_": fields})
-    sizes = {"int": 4, "float": 4, "mjtByte": 1, "mjtBool": 1, "mjtNum": 8, "mjtSize": 8, "size_t": 8}
-    size = (sizes | {"uintptr_t": 8, "uint64_t": 8})[node.name]
-    return {1: ctypes.c_int8, 4: ctypes.c_int32, 8: ctypes.c_int64}[size]
-
-
-_Data, _Contact = (_c_type(ast_nodes.ValueType(name)) for name in ("mjData", "mjContact"))
-CONTACT_LAYOUT = ContactLayout(
-    ncon=_Data.ncon.offset,
-    contact=_Data.contact.offset,
-    pos=_Contact.pos.offset,
-    frame=_Contact.frame.offset,
-    geom=_Contact.geom.offset,
-    efc_address=_Contact.efc_address.offset,
-    size=ctypes.sizeof(_Contact),
-)
-
-
-@intrinsic
-def _pointer(context: Any, address: Any) -> Any:
-    return types.voidptr(types.int64), lambda target, builder, signature, args: builder.inttoptr(
-        args[0], target.get_value_type(types.voidptr)
-    )
-
-
-@njit(inline="always")
-def _doubles(address: int, count: int) -> np.ndarray:
-    return carray(_pointer(address), count, np.float64)
-
-
-@njit(inline="always")
-def _ints(address: int, count: int) -> np.ndarray:
-    return carray(_pointer(address), count, np.int32)
+    contacts: np.ndarray
+    counts: np.ndarray
+    geom_body: np.ndarray
 
 
 @njit
 def _copy(links: np.ndarray, env: int, into_mujoco: bool) -> None:
     for link in links:
         count = link.count
-        batch = carray(_pointer(link.batch + 4 * env * count), count, np.float32)
-        own = _doubles(link.own, count)
+        batch = carray(pointer(link.batch + 4 * env * count), count, np.float32)
+        own = doubles(link.own, count)
         if into_mujoco:
             for i in range(count):
                 own[i] = batch[i]
@@ -175,14 +114,14 @@ def _bounded(values: np.ndarray) -> bool:
 @njit
 def _drive(terms: np.ndarray, env: int, substep: int, span: float, thread: Any, sizes: Sizes) -> None:
     """Does in the solver what ``GeneralizedAction.apply_actions`` does on other back ends, for ``span`` steps."""
-    qpos, qvel = _doubles(thread.qpos, sizes.nq), _doubles(thread.qvel, sizes.nv)
-    applied, ctrl = _doubles(thread.qfrc_applied, sizes.nv), _doubles(thread.ctrl, sizes.nu)
+    qpos, qvel = doubles(thread.qpos, sizes.nq), doubles(thread.qvel, sizes.nv)
+    applied, ctrl = doubles(thread.qfrc_applied, sizes.nv), doubles(thread.ctrl, sizes.nu)
     for term in terms:
-        slots = carray(_pointer(term.slots), term.joints, SLOT)
-        motors = carray(_pointer(term.motors), (_FIELDS, term.envs, term.joints), np.float32)
-        forward = carray(_pointer(term.forward), (substep + 1, term.envs, term.joints), np.float32)
-        torque = carray(_pointer(term.torque), (term.envs, term.joints), np.float32)
-        torques = carray(_pointer(term.torques), (substep + 1, term.envs, term.joints), np.float32)
+        slots = carray(pointer(term.slots), term.joints, SLOT)
+        motors = carray(pointer(term.motors), (_FIELDS, term.envs, term.joints), np.float32)
+        forward = carray(pointer(term.forward), (substep + 1, term.envs, term.joints), np.float32)
+        torque = carray(pointer(term.torque), (term.envs, term.joints), np.float32)
+        torques = carray(pointer(term.torques), (substep + 1, term.envs, term.joints), np.float32)
         for j in range(term.joints):
             slot, motor = slots[j], Motor(*to_fixed_tuple(motors[:, env, j], _FIELDS))
             if span != 1.0:
@@ -197,102 +136,104 @@ def _drive(terms: np.ndarray, env: int, substep: int, span: float, thread: Any, 
 
 
 @njit
-def _read_contacts(
-    thread: Any, layout: ContactLayout, geom_body: np.ndarray, out: np.ndarray, wrench: np.ndarray
-) -> int:
-    """Fills ``out`` with the contacts that carry a force, as far as it reaches, and returns how many there are."""
-    first = carray(_pointer(thread.data + layout.contact), 1, np.int64)[0]
-    count = 0
-    for index in range(_ints(thread.data + layout.ncon, 1)[0]):
-        contact = first + index * layout.size
-        if _ints(contact + layout.efc_address, 1)[0] < 0:
-            continue
-        count += 1
-        if count > len(out):
-            continue
-        row = out[count - 1]
-        position, frame = _doubles(contact + layout.pos, 3), _doubles(contact + layout.frame, 9)
-        _contact_force(thread.model, thread.data, index, wrench.ctypes.data)
-        for axis in range(3):
-            row.normal[axis] = frame[axis]
-            row.force[axis] = -(wrench[0] * frame[axis] + wrench[1] * frame[3 + axis] + wrench[2] * frame[6 + axis])
-        for side in range(2):
-            geom = _ints(contact + layout.geom, 2)[side]
-            body = geom_body[geom]
-            origin, axes = _doubles(thread.xpos + 8 * 3 * body, 3), _doubles(thread.xmat + 8 * 9 * body, 9)
-            x, y, z = position[0] - origin[0], position[1] - origin[1], position[2] - origin[2]
-            row.geoms[side] = geom
-            for axis in range(3):
-                row.points[side, axis] = x * axes[axis] + y * axes[3 + axis] + z * axes[6 + axis]
-    return count
+def _limit_speeds(thread: Any, limits: np.ndarray, sizes: Sizes, dt: float) -> None:
+    """Brakes each joint that is too fast by an impulse in that joint, which keeps the robot's momentum."""
+    qvel = doubles(thread.qvel, sizes.nv)
+    for _ in range(_SPEED_LIMIT_SWEEPS):
+        has_braked = False
+        for dof in range(sizes.nv):
+            excess = abs(qvel[dof]) - limits[dof]
+            if not excess > 1e-6:
+                continue
+            change, has_braked = np.zeros(sizes.nv), True
+            change[dof] = 1.0
+            native.mj_solveM(thread.model, thread.data, change.ctypes.data, change.ctypes.data, 1)
+            change *= -np.copysign(excess, qvel[dof]) / change[dof]
+            native.mj_integratePos(thread.model, thread.qpos, change.ctypes.data, dt)
+            qvel += change
+        if not has_braked:
+            return
 
 
 @njit
-def _advance(thread: Any, env: int, stepping: Stepping, sizes: Sizes, terms: np.ndarray) -> bool:
-    qpos, qvel = _doubles(thread.qpos, sizes.nq), _doubles(thread.qvel, sizes.nv)
-    applied = _doubles(thread.qfrc_applied, sizes.nv)
+def _advance(
+    thread: Any, env: int, stepping: Stepping, sizes: Sizes, terms: np.ndarray, per_env: PerEnv, given: contacts.Given
+) -> bool:
+    qpos, qvel = doubles(thread.qpos, sizes.nq), doubles(thread.qvel, sizes.nv)
+    applied = doubles(thread.qfrc_applied, sizes.nv)
+    carray(pointer(thread.eq_active), per_env.eq_active.shape[1], np.bool_)[:] = per_env.eq_active[env]
     span = stepping.substeps / stepping.taken
     for index in range(stepping.taken):
         _drive(terms, env, int((index + 0.5) * span), span, thread, sizes)
         if not (_bounded(qpos) and _bounded(qvel) and _bounded(applied)):
             qvel[:] = np.nan
             return False
-        _forward(thread.model, thread.data, 0, 1)
-        if stepping.euler:
-            _euler(thread.model, thread.data)
+        if index == stepping.taken - 1:
+            per_env.last_qpos[env], per_env.last_qvel[env] = qpos, qvel
+        if len(given.starts):
+            contacts.forward_with(thread, given, env)
         else:
-            _implicit(thread.model, thread.data)
+            native.mj_forwardSkip(thread.model, thread.data, 0, 1)
+        if stepping.euler:
+            native.mj_Euler(thread.model, thread.data)
+        else:
+            native.mj_implicit(thread.model, thread.data)
+        if _bounded(qvel):
+            _limit_speeds(thread, per_env.speed_limits[env], sizes, stepping.dt)
     return True
 
 
-@njit(parallel=True, cache=True)
+@njit
+def _step_some(
+    thread: Any,
+    envs: range,
+    links: tuple,
+    stepping: Stepping,
+    sizes: Sizes,
+    terms: np.ndarray,
+    per_env: PerEnv,
+    given: contacts.Given,
+    sensed: np.ndarray,
+    geom_body: np.ndarray,
+) -> int:
+    """Returns the number of these environments' contacts, if ``sensed`` has room for any."""
+    (inputs, outputs), wrench, count = links, np.empty(6), 0
+    for env in envs:
+        _copy(inputs, env, True)
+        whole = _advance(thread, env, stepping, sizes, terms, per_env, given)
+        if whole and len(sensed):
+            count = contacts.read(thread, env, geom_body, sensed, count, wrench)
+        if whole and stepping.accelerations:
+            native.mj_rnePostConstraint(thread.model, thread.data)
+        _copy(outputs, env, False)
+    return count
+
+
+@cached(parallel=True)
 def step(
     threads: np.ndarray,
     inputs: np.ndarray,
     outputs: np.ndarray,
     stepping: Stepping,
     sizes: Sizes,
-    accelerations: bool,
     terms: np.ndarray,
-    layout: ContactLayout,
+    per_env: PerEnv,
+    given: contacts.Given,
+    found: np.ndarray,
+    counts: np.ndarray,
     geom_body: np.ndarray,
-    contacts: np.ndarray,
-    contact_counts: np.ndarray,
 ) -> None:
-    """Advances every environment. ``contacts`` has no rows unless a sensor reads them."""
-    envs = len(contact_counts)
+    """Advances every environment. The last three arguments are the fields of :class:`Sensed`."""
+    envs = len(per_env.last_qvel)
     for t in prange(len(threads)):
-        thread, wrench = threads[t], np.empty(6)
-        for env in range(t * envs // len(threads), (t + 1) * envs // len(threads)):
-            _copy(inputs[t], env, True)
-            whole = _advance(thread, env, stepping, sizes, terms)
-            contact_counts[env] = 0
-            if whole and contacts.shape[1]:
-                contact_counts[env] = _read_contacts(thread, layout, geom_body, contacts[env], wrench)
-            if whole and accelerations:
-                _accelerations(thread.model, thread.data)
-            _copy(outputs[t], env, False)
+        own, links = range(t * envs // len(threads), (t + 1) * envs // len(threads)), (inputs[t], outputs[t])
+        counts[t] = _step_some(threads[t], own, links, stepping, sizes, terms, per_env, given, found[t], geom_body)
 
 
-@njit(cache=True)
+@cached()
 def set_constants(thread: Any, inputs: np.ndarray, outputs: np.ndarray, envs: np.ndarray) -> None:
     """Recomputes what MuJoCo derives from masses and armatures, for some environments."""
     for env in envs:
         _copy(inputs, env, True)
-        _set_constants(thread.model, thread.data)
+        native.mj_setConst(thread.model, thread.data)
         _copy(outputs, env, False)
-
-
-@njit(cache=True)
-def pack_contacts(contacts: np.ndarray, counts: np.ndarray, shapes: np.ndarray, out: tuple) -> int:
-    """Writes all environments' contacts into Newton's (shape0, shape1, normal, force, point0, point1)."""
-    shape0, shape1, normal, force, point0, point1 = out
-    total = 0
-    for env in range(len(counts)):
-        for row in contacts[env, : counts[env]]:
-            shape0[total], shape1[total] = shapes[env, row.geoms[0]], shapes[env, row.geoms[1]]
-            for axis in range(3):
-                normal[total, axis], force[total, axis] = row.normal[axis], row.force[axis]
-                point0[total, axis], point1[total, axis] = row.points[0, axis], row.points[1, axis]
-            total += 1
-    return total

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import torch
 from isaaclab.envs import mdp
+from isaaclab.sensors import ContactSensorCfg
 
 from ..actions.generalized import GeneralizedAction
 from ..actions.generalized_cfg import GeneralizedActionCfg
@@ -26,13 +28,43 @@ _CONSTANT_WITHIN_A_STEP = (
 )
 
 
+def _looks_between_control_steps(sensor: Any, control_period: float) -> bool:
+    """A sensor is read when a term asks for it, except one that keeps a history of contacts."""
+    is_fast = getattr(sensor, "update_period", control_period) < control_period - 1e-9
+    return is_fast and isinstance(sensor, ContactSensorCfg) and sensor.history_length > 0
+
+
+def _has_fast_sensors(env: ManagerBasedEnv) -> bool:
+    sensors = [sensor.cfg for sensor in env.scene.sensors.values()]
+    if not env.cfg.scene.lazy_sensor_update:
+        return bool(sensors)
+    return any(_looks_between_control_steps(sensor, env.step_dt) for sensor in sensors)
+
+
 def fuse_substeps(env: ManagerBasedEnv) -> bool:
-    """Has the CPU solver run a whole control step in one call, if no action term or actuator acts in between."""
+    """Has the CPU solver run a whole control step in one call, if nothing acts or senses in between."""
+    if not uses_cpu_solver(env.cfg.sim.physics):
+        return False
+    if _has_fast_sensors(env):
+        step_singly(env)
+        return False
     constant = all(type(term) in _CONSTANT_WITHIN_A_STEP for term in terms_of(env.cfg.actions).values())
-    if not (constant and uses_cpu_solver(env.cfg.sim.physics) and env.sim.physics_manager.fuse(env.cfg.decimation)):
+    if not (constant and env.sim.physics_manager.fuse(env.cfg.decimation)):
         return False
     env._physics_handles_decimation = True
     return True
+
+
+def settle_stepping(env: ManagerBasedEnv) -> None:
+    """Fuses the physics steps of a task that has been built, and keeps the efforts that its joints report up to date."""
+    if not fuse_substeps(env):
+        return
+    terms = map(env.action_manager.get_term, env.action_manager.active_terms)
+    by_law = {(term.cfg.asset_name, j) for term in terms if isinstance(term, GeneralizedAction) for j in term.joint_names}
+    for name, asset in env.scene.articulations.items():
+        driven = [joint for cfg in asset.cfg.actuators.values() for joint in asset.find_joints(cfg.joint_names_expr)[1]]
+        if others := [asset.joint_names.index(joint) for joint in driven if (name, joint) not in by_law]:
+            env.sim.physics_manager.report_drives(asset, torch.tensor(others))
 
 
 def step_coarsely(env: ManagerBasedEnv, coarse_dt: float | None) -> None:
