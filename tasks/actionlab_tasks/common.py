@@ -13,6 +13,7 @@ from isaaclab.utils import configclass
 from isaaclab_tasks.utils import PresetCfg, preset
 
 from actionlab import DecisionPpoCfg
+from actionlab.isaac.adoption import AdoptionCfg
 from actionlab.isaac.video import offer_recorder
 from actionlab_assets import DATA
 
@@ -25,6 +26,10 @@ def or_paper(recipe: Any, paper: Any) -> PresetCfg:
 def or_deploy(usual: Any, deploy: Any) -> PresetCfg:
     """A setting that the ``deploy`` preset changes."""
     return preset(default=usual, deploy=deploy)
+
+
+DEPLOY = AdoptionCfg(deploy=or_deploy(False, True))
+"""The library's own ``deploy`` preset, for a task that has none of its own."""
 
 
 def steps_to_seconds(steps: int, step_dt: float) -> float:
@@ -77,7 +82,7 @@ class TaskCfg(ManagerBasedRLEnvCfg):
     """A floor under the sum of the reward terms. ``make_env`` applies it."""
 
     def __post_init__(self) -> None:
-        offer_recorder(self)
+        offer_recorder(self.sim)
 
     def prepare(self) -> None:
         """``make_env`` calls this after all overrides."""

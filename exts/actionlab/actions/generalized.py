@@ -11,15 +11,24 @@ from isaaclab.managers import ActionTerm
 from torch import Tensor
 
 from ..common.errors import UserError
-from . import law
-from .actuators import Actuators, check_stability, matching, per_joint
+from . import derived, law
+from .actuators import Actuators, check_stability, gains_of, matching, per_joint, take_over_delays
+from .gain_events import after_gain_events
 from .generalized_cfg import COEFFICIENTS, H_LIMIT, GeneralizedActionCfg, PerJoint
+from .stock import SPACE_OF, StockAction
 
 if TYPE_CHECKING:
     from isaaclab.assets import Articulation
     from isaaclab.envs import ManagerBasedEnv
 
 EnvIds = Tensor | slice | None
+
+
+def _in_order(patterns: list[str], joints: list[str], stock: StockAction | None) -> list[str]:
+    """Returns the joints that match, in the order of the term that they are taken from, or else of the patterns."""
+    found = list(dict.fromkeys(name for pattern in patterns for name in matching(pattern, joints)))
+    taken = [] if stock is None else [name for name in stock.joint_names if name in found]
+    return [*taken, *(name for name in found if name not in taken)]
 
 
 class GeneralizedAction(ActionTerm):
@@ -39,9 +48,12 @@ class GeneralizedAction(ActionTerm):
     def __init__(self, cfg: GeneralizedActionCfg, env: ManagerBasedEnv) -> None:
         super().__init__(cfg, env)
         asset = self._asset
-        found = (name for pattern in cfg.joint_names for name in matching(pattern, asset.joint_names))
-        self.joint_names = names = list(dict.fromkeys(found))
+        like = cfg.derive and cfg.derive.like
+        stock = StockAction.of(like.class_type(like, env)) if type(like) in SPACE_OF else None
+        self.joint_names = names = _in_order(cfg.joint_names, asset.joint_names, stock)
         self.joint_ids = self._tensor([asset.joint_names.index(name) for name in names])
+        if cfg.is_derived:
+            derived.fill_in(cfg, asset, names, stock, env.physics_dt)
         self.nominal = self.per_joint(cfg.coefficients())
         """The configured coefficients, [4, joints]."""
         self.source = self.nominal if cfg.source is None else self.per_joint(cfg.source)
@@ -62,6 +74,8 @@ class GeneralizedAction(ActionTerm):
         shape = (self.num_envs, len(names))
         self.coefficients = self.nominal[:, None].repeat(1, self.num_envs, 1)
         """The coefficients of each environment, [4, envs, joints]."""
+        self._drawn_factors, self._gain_factors = self._zeros(2, *self.coefficients.shape) + 1
+        self._added_gains = torch.zeros_like(self.coefficients)
         self.action, self.previous_action, self.h, self.torque, self.previous_torque = self._zeros(5, *shape)
         self._raw_actions, self._last_position = self._zeros(2, *shape)
         self.own_action, self.own_h = (self.action, self.h) if cfg.source is None else self._zeros(2, *shape)
@@ -74,8 +88,11 @@ class GeneralizedAction(ActionTerm):
         self._least_delay, self._most_delay = (round(seconds / env.physics_dt) for seconds in cfg.motor.delay)
         self.delay = self._zeros(self.num_envs).long()
         """In physics steps."""
-        self._sent = self._zeros(math.ceil(self._most_delay / env.cfg.decimation) + 1, *shape)  # newest first
-        self._substeps = torch.arange(env.cfg.decimation, device=self.device)[:, None]
+        self._actuator_delays = take_over_delays(asset, names)
+        self._joint_delay = self._zeros(*shape).long()
+        longest = self._most_delay + max((delay.most for delay in self._actuator_delays), default=0)
+        self._sent = self._zeros(math.ceil(longest / env.cfg.decimation) + 1, *shape)  # newest first
+        self._substeps = torch.arange(env.cfg.decimation, device=self.device)[:, None, None]
         self._forward = self._zeros(env.cfg.decimation, *shape)
         self.torques = torch.zeros_like(self._forward)
         """The torque of each physics step of the last control step, [substeps, envs, joints]."""
@@ -85,7 +102,14 @@ class GeneralizedAction(ActionTerm):
         self.motor = law.Motor(*self._motor_table)
         """Each field is [envs, joints], and may be written to."""
         self._set_motor(env.physics_dt)
-        self._set_drives(env.physics_dt)
+        self.bounds: Tensor | None = None
+        """The lowest and the highest action that the law takes, [2, joints], if the task came with a clip."""
+        if stock is not None:
+            self._follow(stock)
+        check_stability(asset, names, -self.motor.c1[0], -self.motor.c2[0], self.limits, env.physics_dt)
+        self._set_drives()
+        if after_gain_events(env, self._follow_gains):
+            self._known_gains = gains_of(asset)[..., self.joint_ids]
 
     @property
     def action_dim(self) -> int:
@@ -133,6 +157,8 @@ class GeneralizedAction(ActionTerm):
         self.previous_action.copy_(self.action)
         self.previous_torque.copy_(self.torque)
         torch.clamp(self._raw_actions, -limit, limit, out=self.action)
+        if self.bounds is not None:
+            self.action.clamp_(*self.bounds)
         if self.integrates:
             self.h.copy_(law.integrate(self.h, self.action, self.h_limit))
         if self.cfg.source is not None:
@@ -141,7 +167,7 @@ class GeneralizedAction(ActionTerm):
         forward = law.feed_forward(c3, c4, self.own_action, self.own_h)
         if self.cfg.update == "control":
             forward = law.torque_law(c1, c2, self.q, self.qd, forward)
-        self._forward.copy_(self._delayed(forward) if self._most_delay else forward)
+        self._forward.copy_(self._delayed(forward) if len(self._sent) > 1 else forward)
         self._substep = 0
 
     def apply_actions(self) -> None:
@@ -162,9 +188,15 @@ class GeneralizedAction(ActionTerm):
             self.own_action[ids] = self.own_h[ids] = 0.0
         if self._wraps is not None:
             self._last_position[ids] = self._reported_position()[ids]
+        self._sent[:, ids] = 0.0
         if self._most_delay:
-            self._sent[:, ids] = 0.0
             self.delay[ids] = torch.randint_like(self.delay[ids], self._least_delay, self._most_delay + 1)
+        for delay in self._actuator_delays:
+            drawn = self._joint_delay[ids]
+            steps = torch.randint_like(drawn[:, 0], delay.least, delay.most + 1)
+            for column in delay.columns:
+                drawn[:, column] = steps
+            self._joint_delay[ids] = drawn
         if self.cfg.randomize:
             self._draw_coefficients(ids)
         motor = self.cfg.motor
@@ -187,19 +219,57 @@ class GeneralizedAction(ActionTerm):
     def _delayed(self, forward: Tensor) -> Tensor:
         """What reaches the motors in each physics step of this control step, [substeps, envs, joints]."""
         self._sent.copy_(torch.cat([forward[None], self._sent[:-1]]))
-        age = -((self._substeps - self.delay) // len(self._substeps))
-        return self._sent.gather(0, age[..., None].expand_as(self._forward))
+        age = -((self._substeps - self.delay[:, None] - self._joint_delay) // len(self._substeps))
+        return self._sent.gather(0, age)
 
     def _draw_coefficients(self, ids: Tensor | slice) -> None:
-        drawn = self.nominal[:, None].repeat(1, len(self.h[ids]), 1)
+        drawn = torch.ones_like(self.coefficients[:, ids])
         for pattern, (low, high) in self.cfg.randomize.items():
             factor = torch.empty_like(drawn[0]).uniform_(low, high)
             for row, name in zip(drawn, COEFFICIENTS, strict=True):
                 if re.fullmatch(pattern, name):
                     row *= factor
-        self.coefficients[:, ids] = drawn
+        self._drawn_factors[:, ids] = drawn
+        self._update_coefficients()
+
+    def _update_coefficients(self) -> None:
+        self.coefficients.copy_(self.nominal[:, None] * self._drawn_factors * self._gain_factors - self._added_gains)
         if self.cfg.update == "physics":
-            self.motor.c1[ids], self.motor.c2[ids], _, _ = drawn
+            self.motor.c1[:], self.motor.c2[:], _, _ = self.coefficients
+
+    def _follow_gains(self) -> None:
+        """Scales the coefficients as an event has scaled the actuators' gains. A gain that was zero is added."""
+        gains = gains_of(self._asset)[..., self.joint_ids]
+        changed = gains != self._known_gains
+        if not changed.any():
+            return
+        own = torch.stack([self.limits.stiffness, self.limits.damping])[:, None]
+        self._gain_factors[:2] = torch.where(changed & (own > 0), gains / own, self._gain_factors[:2])
+        self._added_gains[:2] = torch.where(changed & (own == 0), gains, self._added_gains[:2])
+        by_damping = (self.nominal[0] == 0) & (self.nominal[1] != 0)
+        if self.cfg.action_gain is not None:
+            by_damping = torch.full_like(by_damping, self.cfg.action_gain == "damping")
+        self._gain_factors[2:] = torch.where(by_damping, self._gain_factors[1], self._gain_factors[0])
+        self._update_coefficients()
+        self._set_drives()
+        self._known_gains = gains_of(self._asset)[..., self.joint_ids]
+
+    def _follow(self, stock: StockAction) -> None:
+        """Keeps the offset and the clip of the term that this one stands in for."""
+        assert self.cfg.derive is not None
+        bounds = self._zeros(2, self.action_dim) + self._tensor([[-law.UNLIMITED], [law.UNLIMITED]])
+        for index, name in enumerate(stock.joint_names):
+            if name in self.joint_names:
+                column = self.joint_names.index(name)
+                bounds[:, column] = torch.stack([stock.low[index], stock.high[index]])
+                if stock.space == "position" or (stock.space == self.cfg.derive.space and self.nominal[0, column]):
+                    self.motor.default[:, column] = stock.offset[index]
+        c1, _, _, c4 = self.source
+        is_own_space = (c1 != 0) & (c4 == 0) if stock.space == "position" else stock.space == self.cfg.derive.space
+        widest = bounds.abs().amax(0)  # in another space, only the size of the bound carries over
+        bounds = torch.where(torch.as_tensor(is_own_space, device=self.device), bounds, torch.stack([-widest, widest]))
+        if (bounds.abs() < law.UNLIMITED).any():
+            self.bounds = bounds
 
     def _set_motor(self, dt: float) -> None:
         cfg = self.cfg.motor
@@ -218,10 +288,8 @@ class GeneralizedAction(ActionTerm):
         for field, value in zip(self.motor, figures, strict=True):
             field[:] = value
 
-    def _set_drives(self, dt: float) -> None:
-        stiffness, damping = -self.motor.c1, -self.motor.c2
-        has_drive = self.limits.has_drive
-        check_stability(self._asset, self.joint_names, stiffness[0], damping[0], has_drive, dt)
+    def _set_drives(self) -> None:
+        stiffness, damping, has_drive = -self.motor.c1, -self.motor.c2, self.limits.has_drive
         self._asset.write_joint_stiffness_to_sim_index(stiffness=stiffness * has_drive, joint_ids=self.joint_ids)
         self._asset.write_joint_damping_to_sim_index(damping=damping * has_drive, joint_ids=self.joint_ids)
 

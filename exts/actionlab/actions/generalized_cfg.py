@@ -16,7 +16,9 @@ PerJoint = float | dict[str, float]
 
 H_LIMIT = 10.0
 COEFFICIENTS = ("c1", "c2", "c3", "c4")
-SPACE_SETTING = re.compile(r"env\.actions\.\w+\.(c[1-4]|h_limit|action_limit|source)[.=]")
+GAINS = ("kp", "kd", "position_scale", "velocity_scale", "torque_scale")
+"""The figures from which the coefficients of all seven action spaces follow."""
+SPACE_SETTING = re.compile(r"env\.actions\.\w+\.(c[1-4]|h_limit|action_limit|source|derive\.space|action_gain)[.=]")
 """Matches the overrides that belong to one action space."""
 
 
@@ -24,7 +26,9 @@ def _times(value: PerJoint, factor: float) -> PerJoint:
     return {name: v * factor for name, v in value.items()} if isinstance(value, dict) else value * factor
 
 
-def _values(value: PerJoint) -> list[float]:
+def _values(value: PerJoint | None) -> list[float]:
+    if value is None:
+        return []
     return list(value.values()) if isinstance(value, dict) else [value]
 
 
@@ -68,6 +72,23 @@ class MotorCfg:
             raise UserError(f"motor.delay is in seconds and at most 1, not {self.delay[1]}.")
 
 
+@typed_configclass
+class DeriveCfg:
+    """Where a generalized action finds what it was not given. Each figure that is None is worked out too."""
+
+    space: str | None = None
+    """The action space whose coefficients take the place of those that are None."""
+
+    like: Any = None
+    """The joint action of Isaac Lab's that this one stands in for. Its joint order, offset and clip stay."""
+
+    kp: PerJoint | None = None
+    kd: PerJoint | None = None
+    position_scale: PerJoint | None = None
+    velocity_scale: PerJoint | None = None
+    torque_scale: PerJoint | None = None
+
+
 @configclass
 class GeneralizedActionCfg(ActionTermCfg):
     """τ = c1·q + c2·q̇ + c3·a + c4·h, where h is the sum of the actions so far.
@@ -78,7 +99,7 @@ class GeneralizedActionCfg(ActionTermCfg):
     class_type: type | str = "actionlab.physics.stepping:SteppedGeneralizedAction"
     asset_name: str = "robot"
 
-    conditions: ClassVar[tuple[str, ...]] = ("randomize", "motor.delay", "motor.ramp_range")
+    conditions: ClassVar[tuple[str, ...]] = ("randomize", "motor.delay", "motor.ramp_range", "action_gain")
     """The fields that are conditions of training. All others are part of a policy's spec."""
 
     joint_names: list[str] = REQUIRED
@@ -115,6 +136,13 @@ class GeneralizedActionCfg(ActionTermCfg):
     """The c1 to c4 of another action space, in which the policy gives its output. On every control step the term solves
     for the action that gives the same torque. The two limits then bound that output. ``actionlab transfer`` sets it."""
 
+    action_gain: Literal["stiffness", "damping"] | None = None
+    """The gain that c3 and c4 follow when an event changes the actuator's gains. By default it is the damping if c2 is
+    the only feedback, and otherwise the stiffness."""
+
+    derive: DeriveCfg | None = None
+    """``add_presets`` sets it. The term then fills in the coefficients that are None when the task is built."""
+
     @classmethod
     def position(cls, joint_names: list[str], kp: PerJoint, kd: PerJoint, scale: float = 1.0, **other: Any) -> Self:
         """The position target is ``scale``·a."""
@@ -132,6 +160,7 @@ class GeneralizedActionCfg(ActionTermCfg):
         cls, joint_names: list[str], kp: PerJoint, kd: PerJoint, scale: float = 1.0, **other: Any
     ) -> Self:
         """The position target is the present position plus ``scale``·a."""
+        other = {"action_gain": "stiffness"} | other
         return cls(joint_names=joint_names, c2=_times(kd, -1), c3=_times(kp, scale), **other)
 
     @classmethod
@@ -147,7 +176,7 @@ class GeneralizedActionCfg(ActionTermCfg):
     @classmethod
     def delta_velocity_os(cls, joint_names: list[str], kd: PerJoint, scale: float = 1.0, **other: Any) -> Self:
         """The velocity target is the present velocity plus ``scale``·a."""
-        return cls(joint_names=joint_names, c3=_times(kd, scale), **other)
+        return cls(joint_names=joint_names, c3=_times(kd, scale), **{"action_gain": "damping"} | other)
 
     @classmethod
     def torque(cls, joint_names: list[str], scale: PerJoint = 1.0, **other: Any) -> Self:
@@ -157,15 +186,27 @@ class GeneralizedActionCfg(ActionTermCfg):
     def coefficients(self) -> list[PerJoint]:
         return [getattr(self, name) for name in COEFFICIENTS]
 
+    @property
+    def is_derived(self) -> bool:
+        """Whether some coefficients are known only once the task is built."""
+        return self.derive is not None and self.derive.space is not None and None in self.coefficients()
+
     def validate_config(self) -> None:
+        if self.action_gain not in (None, "stiffness", "damping"):
+            raise unknown("action_gain", self.action_gain, ("stiffness", "damping"))
+        for name in GAINS if self.derive is not None else ():
+            for value in _values(getattr(self.derive, name)):
+                require_number(name, value, 0)
         for name in COEFFICIENTS:
+            if getattr(self, name) is None and not self.is_derived:
+                require_number(name, None)
             for value in _values(getattr(self, name)):
                 require_number(name, value)
                 if name in ("c1", "c2") and value > 0:
                     raise UserError(f"{name} = {value} drives the joint away. It is minus a gain: write {-value}.")
         for value in _values(self.h_limit):
             require_number("h_limit", value, 0, above=True)
-        if not any(_values(self.c3) + _values(self.c4)):
+        if not self.is_derived and not any(_values(self.c3) + _values(self.c4)):
             raise UserError("c3 = c4 = 0 leaves the policy no effect on the torque. Make one of them non-zero.")
         if self.source is not None:
             if not isinstance(self.source, list | tuple) or len(self.source) != len(COEFFICIENTS):
@@ -182,6 +223,21 @@ class GeneralizedActionCfg(ActionTermCfg):
             if not any(re.fullmatch(pattern, name) for name in COEFFICIENTS):
                 raise unknown("coefficient", pattern, COEFFICIENTS)
             require_range(f"randomize['{pattern}']", factors, 0)
+
+
+def spaces_from(joint_names: list[str], gains: DeriveCfg, **shared: Any) -> dict[str, GeneralizedActionCfg]:
+    """Returns all seven action spaces by name. Multi-step integrators reach a full action's target in ten steps."""
+    cfg = GeneralizedActionCfg
+    kp, kd, position, velocity, torque = (getattr(gains, name) for name in GAINS)
+    return {
+        "position": cfg.position(joint_names, kp, kd, position, **shared),
+        "velocity": cfg.velocity(joint_names, kd, velocity, **shared),
+        "torque": cfg.torque(joint_names, torque, **shared),
+        "delta_position_ms": cfg.delta_position_ms(joint_names, kp, kd, position / 10, **shared),
+        "delta_position_os": cfg.delta_position_os(joint_names, kp, kd, position, **shared),
+        "delta_velocity_ms": cfg.delta_velocity_ms(joint_names, kd, velocity / 10, **shared),
+        "delta_velocity_os": cfg.delta_velocity_os(joint_names, kd, velocity, **shared),
+    }
 
 
 def generalized_term(env_cfg: Any) -> tuple[str, GeneralizedActionCfg]:

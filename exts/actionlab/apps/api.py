@@ -13,6 +13,7 @@ from ..common.errors import UserError, unknown
 from ..common.names import BACK_ENDS, DISTILLATION_STEPS, EPISODES, EVALUATION_SEED, SPACES
 from ..common.outputs import Outputs, not_ours, require_writable
 from ..evaluation.protocol import TRAINING, Protocol
+from ..isaac.opening import open_run
 from ..isaac.process import prepare_process
 from ..policy.checkpoint import checkpoints_in
 from ..policy.rates import require_budget
@@ -41,6 +42,8 @@ def evaluate(
     json: PathLike | None = None,
     report: PathLike | None = None,
     force: bool = False,
+    task: str | None = None,
+    trained_on: str | None = None,
 ) -> list[Result]:
     """Measures policies on their task's scenarios, as ``actionlab eval`` does.
 
@@ -55,6 +58,8 @@ def evaluate(
         json: A file to write the results to.
         report: An HTML file to write, which compares the policies.
         force: Whether to replace files that this command did not write.
+        task: The task of a checkpoint that Isaac Lab trained without actionlab, if its folder names none.
+        trained_on: The back end that trained such a checkpoint, if its folder does not say.
 
     Returns:
         A result for each policy, budget and scenario, whose ``metrics`` give each ``mean`` and ``stderr`` by name.
@@ -65,7 +70,7 @@ def evaluate(
     _require_whole("episodes", episodes, 1, MOST_EPISODES)
     _require_whole("seed", seed, 0, LARGEST_SEED)
     _require_choice("back end", physics, BACK_ENDS)
-    runs = [Run.open(name) for name in _names(policies)]
+    runs = [open_policy(name, task, trained_on, physics) for name in _names(policies)]
     if not runs:
         raise UserError("Name at least one policy.")
     files = {kind: Path(path) for kind, path in {"results": json, "evaluation report": report}.items() if path}
@@ -100,7 +105,14 @@ def evaluate(
 
 
 def export(
-    policy: PathLike, out: PathLike, *, physics: str | None = None, hz: float | None = None, force: bool = False
+    policy: PathLike,
+    out: PathLike,
+    *,
+    physics: str | None = None,
+    hz: float | None = None,
+    force: bool = False,
+    task: str | None = None,
+    trained_on: str | None = None,
 ) -> Export:
     """Writes the whole controller as ``policy.onnx``, ``controller.c`` and ``controller.h``, once they are checked.
 
@@ -110,6 +122,8 @@ def export(
         physics: The back end to check on, if not the one that trained the policy.
         hz: The budget with which an adaptive policy starts. A running controller can change it.
         force: Whether to replace files that this command did not write.
+        task: The task of a checkpoint that Isaac Lab trained without actionlab, if its folder names none.
+        trained_on: The back end that trained such a checkpoint, if its folder does not say.
 
     Returns:
         The files, the ``differences`` that the check found, and the ``back_end`` that it ran on.
@@ -118,7 +132,7 @@ def export(
         UserError: For bad input, or if a file would differ from the simulator. Nothing has been written then.
     """
     _require_choice("back end", physics, BACK_ENDS)
-    run = Run.open(os.fspath(policy))
+    run = open_policy(policy, task, trained_on, physics)
     if hz is not None:
         require_budget(run, hz)
     outputs = Outputs({name: Path(out, name) for name in EXPORTED}, force, inputs=[run.checkpoint])
@@ -148,6 +162,8 @@ def transfer(
     plain: bool = False,
     steps: int = DISTILLATION_STEPS,
     force: bool = False,
+    task: str | None = None,
+    trained_on: str | None = None,
 ) -> Transfer:
     """Writes a run folder that gives a policy's behaviour in another action space, or with other gains.
 
@@ -159,6 +175,8 @@ def transfer(
         plain: Whether to distil a new network that gives the new actions itself.
         steps: The control steps to distil for, where that is needed.
         force: Whether to replace a ``model.pt`` or an ``actionlab.json`` in the folder.
+        task: The task of a checkpoint that Isaac Lab trained without actionlab, if its folder names none.
+        trained_on: The back end that trained such a checkpoint, if its folder does not say.
 
     Raises:
         UserError: For bad input. Nothing has been written then.
@@ -167,7 +185,7 @@ def transfer(
         raise UserError("Say what to transfer to: --to SPACE, or gains such as env.actions.joints.c1=-20.")
     _require_choice("action space", to, SPACES)
     _require_whole("steps", steps, 1, MOST_STEPS)
-    run, folder = Run.open(os.fspath(policy)), Path(out)
+    run, folder = open_policy(policy, task, trained_on), Path(out)
     _require_room_for_a_policy(folder, run, force)
 
     prepare_process()
@@ -176,6 +194,11 @@ def transfer(
     student = convert(run, to, _names(overrides), steps, plain)
     _require_room_for_a_policy(folder, run, force)
     return Transfer(student.write(folder), student.error)
+
+
+def open_policy(policy: PathLike, task: str | None, trained_on: str | None, physics: str | None = None) -> Run:
+    _require_choice("back end", trained_on, BACK_ENDS)
+    return open_run(os.fspath(policy), task, trained_on, physics)
 
 
 def _require_room_for_a_policy(folder: Path, source: Run, force: bool) -> None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import re
 from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
-from rsl_rl.models import MLPModel
+from rsl_rl.models import MLPModel, RNNModel
 from rsl_rl.modules import EmpiricalNormalization
 from torch import nn
 
@@ -20,6 +21,7 @@ from ..policy.distribution import HoldDistribution
 from ..policy.rates import RateRange
 from ..policy.spec import Input, Joint, PolicySpec
 from ..policy.wake_up import WakeUp
+from .memory import Cell, Layer, Memory
 
 FORMAT = 2
 ACTIVATIONS = ("ELU", "SiLU", "ReLU", "Tanh", "LeakyReLU")
@@ -46,6 +48,10 @@ class Reading:
     meaning: str
     term: Input | None = None
     """The observation term that it stands for. The two readings of the driven joints have none."""
+
+    @property
+    def is_estimated(self) -> bool:
+        return self.term is not None and self.term.estimated
 
 
 @dataclass
@@ -85,8 +91,8 @@ class Blueprint:
     task: str
     control_period: float
     motor_period: float
-    layers: list[tuple[np.ndarray, np.ndarray]]
-    """Weights [out, in] and biases, with the normaliser folded into the first. The last gives the action's vectors,
+    layers: list[Layer]
+    """The normaliser is folded into the first layer, or into the memory before it. The last gives the action's vectors,
     and then a score for each hold if there are several."""
     activation: str
     action_limits: list[float]
@@ -94,6 +100,7 @@ class Blueprint:
     max_hold: int
     action_weights: np.ndarray
     """[holds, vectors]: how much of each vector goes into the action for each hold."""
+    memory: Memory | None = None
     wake_up: WakeUp | None = None
     budget: BudgetRule | None = None
     joints: list[DrivenJoint] = field(default_factory=list)
@@ -130,7 +137,7 @@ class Blueprint:
             **{name: [getattr(spec.law, name) for spec in specs] for name in ("c1", "c2", "c3", "c4")},
             **{
                 name: [getattr(spec, name) for spec in specs]
-                for name in ("h_limit", "default", "speed", "held", "strength")
+                for name in ("h_limit", "default", "speed", "held", "strength", "low", "high")
             },
             **{name: [getattr(spec, name) / spec.strength for spec in specs] for name in ("effort", "stall")},
             "source": [list(astuple(spec.source)) for spec in specs],
@@ -153,7 +160,9 @@ class Blueprint:
             "control_period": self.control_period,
             "motor_period": self.motor_period,
             "inputs": [{"name": r.name, "size": r.size, "unit": r.unit, "meaning": r.meaning} for r in self.readings],
+            "estimated_inputs": [reading.name for reading in self.readings if reading.is_estimated],
             "features": len(self.features),
+            "memory": 0 if self.memory is None else self.memory.size,
             "action_limits": self.action_limits,
             "min_hold": self.min_hold,
             "max_hold": self.max_hold,
@@ -165,10 +174,10 @@ class Blueprint:
 
 def blueprint_of(task: str, spec: PolicySpec, policy: MLPModel, budget_hz: float | None = None) -> Blueprint:
     """Lays out the controller of a policy, from its complete spec and its weights."""
-    if type(policy) is not MLPModel:
-        raise UserError(f"Export supports rsl_rl's MLPModel, not {type(policy).__name__}.")
+    if type(policy) not in (MLPModel, RNNModel):
+        raise UserError(f"Export supports rsl_rl's MLPModel and RNNModel, not {type(policy).__name__}.")
     assert spec.actions is not None and spec.inputs is not None
-    layers, action_weights, lengths = _layers(policy), np.ones((1, 1), np.float32), spec.hold.lengths
+    (memory, layers), action_weights, lengths = _layers(policy), np.ones((1, 1), np.float32), spec.hold.lengths
     if isinstance(policy.distribution, HoldDistribution):
         layers[-1], action_weights = _used_outputs(layers[-1], policy.distribution)
         lengths = lengths[: len(action_weights)]
@@ -182,6 +191,7 @@ def blueprint_of(task: str, spec: PolicySpec, policy: MLPModel, budget_hz: float
         min_hold=spec.hold.min_steps,
         max_hold=lengths[-1],
         action_weights=action_weights,
+        memory=memory,
         wake_up=copy.deepcopy(policy.wake_up).cpu() if spec.hold.wake_ups else None,
     )
     if spec.hold.reserve is not None:
@@ -270,25 +280,33 @@ def _add_reading(blueprint: Blueprint, term: Input) -> Reading:
     meaning = (term.meaning or term.name) if term.reads == "sensor" else term.reads.replace("_", " ")
     if term.joints:
         meaning += f" of {', '.join(term.joints)}"
+    if term.estimated:
+        meaning += "; no sensor gives it, so it needs an estimator"
     blueprint.readings.append(Reading(name, term.frame_width, term.unit, meaning, term))
     return blueprint.readings[-1]
 
 
-def _layers(policy: MLPModel) -> list[tuple[np.ndarray, np.ndarray]]:
-    linear = [layer for layer in policy.mlp if isinstance(layer, nn.Linear)]
-    layers = [(layer.weight.detach().double().cpu(), layer.bias.detach().double().cpu()) for layer in linear]
+def _layers(policy: MLPModel) -> tuple[Memory | None, list[Layer]]:
+    linear = [(layer.weight, layer.bias) for layer in policy.mlp if isinstance(layer, nn.Linear)]
+    if isinstance(policy.mlp[-1], nn.Unflatten):  # the network gives its noise too, after the mean
+        weight, bias = linear.pop()
+        linear.append((weight[: len(bias) // 2], bias[: len(bias) // 2]))
+    recurrent = []
+    for of_input, of_memory, input_bias, memory_bias in policy.rnn.rnn.all_weights if policy.is_recurrent else ():
+        recurrent += [(of_input, input_bias), (of_memory, memory_bias)]
+    exact = [(weight.detach().double().cpu(), bias.detach().double().cpu()) for weight, bias in (*recurrent, *linear)]
     normalizer = policy.obs_normalizer
     if isinstance(normalizer, EmpiricalNormalization):
-        weight, bias = layers[0]
+        weight, bias = exact[0]
         weight = weight / (normalizer.std.double().cpu() + normalizer.eps)
         mix = getattr(normalizer, "mix", torch.eye(weight.shape[1])).double().cpu()
-        layers[0] = weight @ mix.T, bias - weight @ normalizer.mean.double().cpu()
-    return [(weight.float().numpy(), bias.float().numpy()) for weight, bias in layers]
+        exact[0] = weight @ mix.T, bias - weight @ normalizer.mean.double().cpu()
+    layers = [(weight.float().numpy(), bias.float().numpy()) for weight, bias in exact]
+    cells = [Cell(*pair) for pair in itertools.batched(layers[: len(recurrent)], 2)]
+    return Memory(isinstance(policy.rnn.rnn, nn.LSTM), cells) if cells else None, layers[len(recurrent) :]
 
 
-def _used_outputs(
-    layer: tuple[np.ndarray, np.ndarray], distribution: HoldDistribution
-) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+def _used_outputs(layer: Layer, distribution: HoldDistribution) -> tuple[Layer, np.ndarray]:
     """Returns the last layer and the action's weights, without vectors that are zero and holds not yet reached."""
     weight, bias = layer
     holds, first_score = int(distribution.opened), len(bias) - distribution.choices
@@ -300,6 +318,6 @@ def _used_outputs(
 
 def _activation(policy: MLPModel) -> str:
     name = type(policy.mlp[1]).__name__
-    if name not in ACTIVATIONS or not isinstance(policy.mlp[-1], nn.Linear):
+    if name not in ACTIVATIONS or not isinstance(policy.mlp[-1], nn.Linear | nn.Unflatten):
         raise UserError(f"Export supports plain layers with {', '.join(ACTIVATIONS)}; this policy has {name}.")
     return name

@@ -56,6 +56,7 @@ def to_c(blueprint: Blueprint) -> dict[str, str]:
         "joints": blueprint.per_joint(),
         "largest_reading": LARGEST_READING,
         "wake_up": check and {name: table.numpy() for name, table in check.state_dict().items()},
+        "cells": blueprint.memory.cells if blueprint.memory else [],
         "budget": budget,
         "rounding": ROUNDING,
         "log_lengths": np.log(np.arange(blueprint.min_hold, blueprint.max_hold + 1)),

@@ -102,12 +102,17 @@ class Check:
             state["action"], state["features"] = before.action, before.features
             if blueprint.joints:
                 state["h"] = torch.cat([before.h, before.own_h])
+            if blueprint.memory is not None:
+                state["memory"] = before.memory
             if blueprint.solves:
                 state["output"] = before.action
             if blueprint.budget is not None:
                 state["debt"], state["budget_hz"] = float(before.debt), float(before.budget_hz)
             compiled.step(readings)
             found = sample.expected._replace(action=torch.tensor(state["action"]), hold=torch.tensor(state["hold"]))
+            if blueprint.memory is not None:
+                memory = self._controller.unpack(sample.expected.next_state).memory
+                differences.append(_action_difference(torch.tensor(state["memory"]), memory))
             if blueprint.wake_up is not None:
                 found = found._replace(woken=torch.tensor(state["woken"]))
             if blueprint.budget is not None:

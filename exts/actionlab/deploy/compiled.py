@@ -39,6 +39,8 @@ class CompiledController:
             fields.append(("woken", "i4"))
         if "budget_hz" in metadata:
             fields += [("debt", "f4"), ("budget_hz", "f4")]
+        if metadata.get("memory"):
+            fields.append(("memory", "f4", (metadata["memory"],)))
         self.state = np.zeros((), np.dtype(fields, align=True))
         self._address = ctypes.c_void_p(self.state.ctypes.data)
         self.library.controller_step.argtypes = [ctypes.c_void_p, _Floats]

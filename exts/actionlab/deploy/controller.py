@@ -35,6 +35,8 @@ class State(NamedTuple):
     """After a transfer, the sum of the solved actions."""
     features: Tensor
     """The network's last inputs."""
+    memory: Tensor
+    """Of a recurrent network."""
     debt: Tensor
     """Of an adaptive policy, as in :mod:`actionlab.policy.budget`."""
     budget_hz: Tensor
@@ -63,6 +65,7 @@ class _Decision(NamedTuple):
     is_new: Tensor
     is_finite: Tensor
     """Whether the network gave numbers, if it was needed."""
+    memory: Tensor
 
 
 def _is_usable(values: Tensor, limit: float = LARGEST_READING) -> Tensor:
@@ -96,6 +99,7 @@ class Controller(nn.Module):
             joints,
             joints * blueprint.solves,
             len(blueprint.features),
+            0 if blueprint.memory is None else blueprint.memory.size,
             *[int(blueprint.budget is not None)] * 2,
         ]
         self.wake_up = blueprint.wake_up
@@ -141,7 +145,7 @@ class Controller(nn.Module):
         values = _or_zero(_is_usable(values), values)
         features = self._observe(values, before)
         woken = self._is_woken(features, before)
-        action, hold, is_new, is_finite = self._decide(features, before, woken)
+        action, hold, is_new, is_finite, memory = self._decide(features, before, woken)
         works = readable & is_finite
         after = before._replace(
             steps=torch.where(readable, (before.steps + 1).clamp(max=DIGIT), before.steps),
@@ -150,6 +154,8 @@ class Controller(nn.Module):
             action=_or_zero(works, action),
             features=torch.where(readable, features, before.features),
         )
+        if self.blueprint.memory is not None:
+            after = after._replace(memory=torch.where(works, memory, before.memory))
         if (budget := self.blueprint.budget) is not None:
             debt = next_debt(
                 before.debt, is_new, self._budget_hz(before), self.blueprint.control_period, budget.reserve
@@ -163,7 +169,7 @@ class Controller(nn.Module):
 
         joint = self._joint
         position, velocity = (_or_zero(_is_usable(reading), reading) for reading in readings[:2])
-        h = law.integrate(before.h, after.action[joint.action_columns], joint.h_limit)
+        h = law.integrate(before.h, self._bounded(after.action), joint.h_limit)
         own, own_h = after.action, h
         if self.blueprint.solves:
             own, own_h = self._solve(after.action, h, before.own_h, position, velocity)
@@ -212,6 +218,9 @@ class Controller(nn.Module):
         return scores + pull_towards(mean_hold, self._lengths)[0]
 
     def _decide(self, features: Tensor, before: State, woken: Tensor) -> _Decision:
+        memory = before.memory
+        if self.blueprint.memory is not None:
+            features, memory = self.blueprint.memory.step(features, memory)
         output, due = self.network(features[None])[0], (before.left == 0) | woken
         choice = self.scores(output, before).argmax(0, keepdim=True)
         weights, actions = self._action_weights[choice], len(self._limits)
@@ -221,7 +230,12 @@ class Controller(nn.Module):
             hold=torch.where(due, self._lengths[choice], before.left),
             is_new=due,
             is_finite=_all(_is_usable(output, torch.finfo(torch.float32).max)) | ~due,
+            memory=memory,
         )
+
+    def _bounded(self, action: Tensor) -> Tensor:
+        """Returns the joints' part of the network's action, within the bounds that their law takes."""
+        return law.clip(action[self._joint.action_columns], self._joint.low, self._joint.high)
 
     def _solve(
         self, action: Tensor, h: Tensor, own_h: Tensor, position: Tensor, velocity: Tensor
@@ -229,7 +243,7 @@ class Controller(nn.Module):
         """Returns the action that gives the torque which the network's output asks for, and the new sum of those."""
         joint = self._joint
         c1, c2, c3, c4 = joint.source.T
-        forward = law.feed_forward(c3, c4, action[joint.action_columns], h)
+        forward = law.feed_forward(c3, c4, self._bounded(action), h)
         forward = law.torque_law(c1 - joint.c1, c2 - joint.c2, position - joint.default, velocity, forward)
         solved = law.solve_action(joint.c3, joint.c4, own_h, forward)
         return action.scatter(0, joint.action_columns, solved), own_h + _or_zero(joint.c4 != 0, solved)
@@ -246,7 +260,8 @@ class Controller(nn.Module):
     ) -> Outputs:
         """Adds the torque now, and the values with which a drive computes feed_forward + kp·(p* - p) + kd·(v* - v)."""
         joint, works = self._joint, hold > 0
-        forward = _or_zero(works, law.feed_forward(joint.c3, joint.c4, action[joint.action_columns], h))
+        driving = action[joint.action_columns] if self.blueprint.solves else self._bounded(action)
+        forward = _or_zero(works, law.feed_forward(joint.c3, joint.c4, driving, h))
         demand = law.torque_law(_or_zero(works, joint.c1), joint.c2, position - joint.default, velocity, forward)
         in_drive = ~(joint.held & works)
         kp, kd = _or_zero(in_drive & works, -joint.c1), _or_zero(in_drive, -joint.c2)

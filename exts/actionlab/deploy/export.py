@@ -27,6 +27,8 @@ class Export:
     """The largest relative difference of the ``controller`` from the simulator, and of each checked file from it."""
     back_end: str | None
     """The one that it was checked on."""
+    estimated_inputs: list[str]
+    """The inputs that no sensor on a robot gives."""
 
 
 def export(run: Run, physics: str | None = None, hz: float | None = None) -> Export:
@@ -52,4 +54,4 @@ def export(run: Run, physics: str | None = None, hz: float | None = None) -> Exp
     for name, difference in differences.items():
         if not difference <= TOLERANCE:
             raise UserError(f"The exported {name} differs from the simulator by {difference:.2g}. Nothing was written.")
-    return Export({"policy.onnx": model, **sources}, differences, back_end)
+    return Export({"policy.onnx": model, **sources}, differences, back_end, blueprint.metadata()["estimated_inputs"])

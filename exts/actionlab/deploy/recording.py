@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import torch
+from isaaclab.actuators import DelayedPDActuatorCfg
 from isaaclab.envs import mdp
 from isaaclab.managers import ActionTermCfg, EventTermCfg, SceneEntityCfg
 from isaaclab.utils import configclass
@@ -99,6 +100,10 @@ def make_nominal(cfg: Any) -> None:
         if isinstance(term, GeneralizedActionCfg):
             term.randomize = {}
             term.motor.delay, term.motor.lag, term.motor.ramp = (0.0, 0.0), 0.0, None
+    for entity in terms_of(cfg.scene).values():
+        for actuator in getattr(entity, "actuators", {}).values():
+            if isinstance(actuator, DelayedPDActuatorCfg):
+                actuator.min_delay = actuator.max_delay = 0
     for group in terms_of(cfg.observations).values():
         group.enable_corruption = False
         for term in terms_of(group).values():
@@ -130,6 +135,7 @@ class Recorder:
         hold = task_env_in(self._session.env).hold
         woken = torch.zeros(self._env.num_envs, dtype=torch.bool) if hold is None else hold.woken.cpu()
         self._obs, _, done, _ = self._session.env.step(self._session.policy(self._obs))
+        self._session.policy.reset(done)
         action = self._env.action_manager.action
         if hold is None:
             self._lasts = torch.ones_like(done)

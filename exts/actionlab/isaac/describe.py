@@ -5,18 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import torch
 from isaaclab.envs import mdp
 
 from ..actions.actuators import Actuators
 from ..actions.generalized import GeneralizedAction
 from ..actions.hold import Hold
+from ..actions.stock import StockAction
 from ..common.errors import UserError
 from ..policy.spec import Action, HoldRange, Input, Joint, Law, Robot
 from .inputs import running_inputs
 
 if TYPE_CHECKING:
     from isaaclab.envs import ManagerBasedRLEnv
+
+_WITH_A_LAW = (mdp.JointPositionAction, mdp.JointPositionToLimitsAction, mdp.JointVelocityAction, mdp.JointEffortAction)
 
 
 @dataclass
@@ -66,7 +68,7 @@ def _action(env: ManagerBasedRLEnv, name: str, term: Any) -> Action:
         action.joint_names, action.joints = list(term.joint_names), _generalized_joints(term)
     elif len(getattr(term, "_joint_names", ())) == term.action_dim:
         action.joint_names = list(getattr(term, "_joint_names", ()))
-    if type(term) in (mdp.JointPositionAction, mdp.JointVelocityAction, mdp.JointEffortAction):
+    if type(term) in _WITH_A_LAW:
         try:
             action.joints = _stock_joints(term, Actuators.of(env.scene[action.asset], action.joint_names))
         except UserError as error:  # such a task trains and plays, and only an export needs the law
@@ -85,6 +87,7 @@ def _generalized_joints(term: GeneralizedAction) -> list[Joint]:
             strength=float(term.cfg.motor.strength),
             held=term.cfg.update == "control",
             **_limits(term.limits, index),
+            **({} if term.bounds is None else dict(zip(("low", "high"), term.bounds[:, index].tolist(), strict=True))),
         )
         for index, name in enumerate(term.joint_names)
     ]
@@ -92,23 +95,18 @@ def _generalized_joints(term: GeneralizedAction) -> list[Joint]:
 
 def _stock_joints(term: Any, actuators: Actuators) -> list[Joint]:
     """Isaac Lab's joint actions are points of the generalized action's space."""
-    zero = torch.zeros_like(actuators.damping)[None]
-    scales, offsets = (zero + term._scale)[0].tolist(), (zero + term._offset)[0].tolist()
-    is_position = isinstance(term, mdp.JointPositionAction)
-    if term.cfg.clip is not None or (any(offsets) and not is_position):
-        raise UserError(f"Export cannot follow the clip or the offset of {type(term).__name__}.")
+    stock = StockAction.of(term)
+    if stock.has_bias:
+        raise UserError(f"Export cannot follow the offset of {type(term).__name__}.")
     joints = []
-    for index, name in enumerate(term._joint_names):
-        kp, kd = float(actuators.stiffness[index]), float(actuators.damping[index])
-        if is_position:
-            gain = kp
-        elif isinstance(term, mdp.JointVelocityAction):
-            gain = kd
-        else:
-            gain = 1.0
-        law = Law(c1=-kp, c2=-kd, c3=gain * scales[index], c4=0.0)
-        limits = _limits(actuators, index)
-        joints.append(Joint(name, law, law, default=offsets[index], h_limit=1.0, strength=1.0, held=False, **limits))
+    for index, coefficients in enumerate(stock.coefficients(actuators).T.tolist()):
+        law, figures = Law(*coefficients), {"h_limit": 1.0, "strength": 1.0, **_limits(actuators, index)}
+        figures |= {
+            "default": float(stock.offset[index]),
+            "low": float(stock.low[index]),
+            "high": float(stock.high[index]),
+        }
+        joints.append(Joint(stock.joint_names[index], law, law, held=False, **figures))
     return joints
 
 

@@ -9,6 +9,7 @@ import importlib.util
 from typing import Any
 
 from .process import prepare_process
+from .twins import find_twin
 
 
 @functools.cache
@@ -62,4 +63,5 @@ def _entry_point_of(argv: list[str]) -> Any:
     task = given.task.rpartition(":")[2]
     if task not in gymnasium.registry and given.external_callback:
         importlib.import_module(given.external_callback.rpartition(".")[0])  # it may register its tasks when loaded
+    find_twin(task)
     return gymnasium.registry[task].entry_point if task in gymnasium.registry else None

@@ -6,8 +6,9 @@ import copy
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ..common.names import ENTRY_POINT
 from .dispatch import wrap_commands
-from .registry import ENTRY_POINT
+from .twins import offer_twins
 
 if TYPE_CHECKING:
     from .env import TaskEnv
@@ -27,6 +28,7 @@ def register(task: str, env_cfg: str | type, agent_cfg: str | type, protocol: st
     kwargs = {"env_cfg_entry_point": env_cfg, "rsl_rl_cfg_entry_point": agent_cfg, "default_agent": "rsl_rl"}
     gymnasium.register(task, ENTRY_POINT, disable_env_checker=True, kwargs=kwargs | {"protocol": protocol})
     wrap_commands(ENTRY_POINT)
+    offer_twins()
 
 
 def make_env(

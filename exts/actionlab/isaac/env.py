@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import pkgutil
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
@@ -20,15 +20,18 @@ from ..physics.cfg import is_own_solver
 from ..physics.stepping import settle_stepping
 from ..policy.distribution import without_hold
 from ..policy.spec import PolicySpec
+from .adoption import settle
 from .describe import Description, describe
 from .editing import before_startup_events
 from .final_observation import before_resets, peek
+from .flat_groups import keep_integrators_to_flat_groups
 from .machine import choose_device
 from .notices import hide_notices
+from .offline import require_files, use_stand_ins
 from .origin import Origin
 from .plain import source_of, to_plain
 from .process import forget_imports
-from .settings import own_settings_of, settings_of
+from .settings import derived_settings_of, own_settings_of, settings_of
 from .video import set_up_recording
 
 if TYPE_CHECKING:
@@ -49,6 +52,7 @@ def build_env(
         after_prepare: Edits the configuration after the task's own ``prepare`` has.
         render_mode: As for any Gymnasium environment.
     """
+    settle(cfg)
     choose_device(cfg)
     hide_notices(cfg.sim.physics)
     if origin is not None:
@@ -62,18 +66,20 @@ def build_env(
     settings |= own_settings_of(cfg)
     if after_prepare is not None:
         after_prepare(cfg)
-    _require_robot_files(cfg)
+    use_stand_ins(cfg)
+    require_files(cfg)
     _keep_terrain_exact(cfg)
     set_up_recording(cfg)
     cfg.sim.render_interval = max(cfg.sim.render_interval, cfg.decimation)
     set_path(cfg, "terminations.diverged", TerminationTermCfg(func=diverged))
     before_startup_events(cfg, "describe", _keep_description)
+    keep_integrators_to_flat_groups(cfg)
 
-    from isaaclab.envs import ManagerBasedRLEnv  # it loads pxr, which must wait for the launch
-
+    kind = pkgutil.resolve_name(cfg.class_type) if isinstance(cfg.class_type, str) else cfg.class_type
     forget_imports()
-    env = ManagerBasedRLEnv(cfg, render_mode)
+    env = kind(cfg, render_mode=render_mode)
     settle_stepping(env)
+    settings |= derived_settings_of(env)
     task = TaskEnv(env, settings, conditions)
     task.origin = origin
     return task
@@ -89,13 +95,6 @@ def _keep_terrain_exact(cfg: Any) -> None:
         for entity in terms_of(cfg.scene).values():
             for tile in getattr(getattr(entity, "terrain_generator", None), "sub_terrains", {}).values():
                 tile.convert_to_heightfield = False
-
-
-def _require_robot_files(cfg: Any) -> None:
-    for name, entity in terms_of(cfg.scene).items():
-        path = getattr(getattr(entity, "spawn", None), "usd_path", None)
-        if isinstance(path, str) and "://" not in path and not Path(path).is_file():
-            raise UserError(f"env.scene.{name}.spawn.usd_path is {path}, and there is no such file.")
 
 
 class TaskEnv(gym.Wrapper):

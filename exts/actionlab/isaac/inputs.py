@@ -53,6 +53,7 @@ def running_inputs(env: ManagerBasedRLEnv, group: str, actions: list[Action]) ->
         defaults = {key: to_plain(value) for key, value in running.params.items() if is_literal(value)}
         term.width, term.params = math.prod(map(int, shape)), defaults | term.params
         term.reads, term.unit, term.meaning = declared.reads, declared.unit, declared.meaning
+        term.estimated = declared.estimated
         term.mirrors, term.joints, term.offset, term.bodies = declared.mirrors, [], [], {}
         if declared.reads == "action":
             term.joints = _action_columns(env, actions, running.params.get("action_name"))

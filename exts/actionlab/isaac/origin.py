@@ -13,12 +13,21 @@ from ..common.errors import UserError
 from ..common.names import AGENT
 from ..policy.arguments import key_of
 from ..policy.kept_files import KeptFile, contents_of
+from ..policy.record import Record
 from .plain import is_literal, source_of, to_plain
 
 _USD = (".usd", ".usda", ".usdc")
 _WITH_MESHES_BESIDE = (".urdf", ".xml")
 _NOT_OF_THE_TASK = (
-    *("seed", "log_dir", "video_recorders", "export_io_descriptors", "compute_final_obs", "scene.num_envs"),
+    *(
+        "actionlab",
+        "seed",
+        "log_dir",
+        "video_recorders",
+        "export_io_descriptors",
+        "compute_final_obs",
+        "scene.num_envs",
+    ),
     *("sim.physics", "sim.device", "sim.visualizer_cfgs", "sim.default_visualizer_cfg", "sim.use_fabric"),
 )
 
@@ -32,6 +41,8 @@ class Origin:
     files: dict[str, KeptFile] = field(default_factory=dict)
     """By the key of the override that names each."""
     unrecorded: list[str] = field(default_factory=list)
+    plain_start: Record | None = None
+    """The record of the checkpoint that the run starts from, if plain Isaac Lab trained that."""
 
     def keep_files(self, env_cfg: Any) -> None:
         """Reads each local file that an override names, unless a copy of it is already kept."""
@@ -40,9 +51,9 @@ class Origin:
                 self.files[key] = keep_file(path)
 
     @classmethod
-    def of_script(cls, task: str, env_cfg: Any, default_cfg: Any) -> Origin:
-        """Describes a configuration that a script made, as overrides of the task's default one."""
-        origin = cls(task, [])
+    def of_script(cls, task: str, env_cfg: Any, default_cfg: Any, selectors: list[str]) -> Origin:
+        """Describes a configuration that a script made, as overrides of the one that ``selectors`` give."""
+        origin = cls(task, list(selectors))
         for path, value in _changes(env_cfg, default_cfg, ""):
             if value is not _NO_OVERRIDE:
                 origin.args.append(f"env.{path}={value!r}")

@@ -8,11 +8,16 @@ from typing import Any
 from isaaclab_tasks.utils import resolve_task_config
 
 from ..actions.generalized_cfg import SPACE_SETTING
-from ..common.configs import get_path, has_path
+from ..common.configs import get_path, has_path, set_path
 from ..common.errors import UserError, is_number, note, unknown
 from ..common.names import AGENT, SPACES
-from ..policy.arguments import is_selector, key_of, presets_in, selecting
+from ..physics.cfg import back_end_of, default_back_end
+from ..policy.arguments import is_selector, key_of, presets_in, selecting, value_of
+from .adoption import settle
+from .launching import is_installed
+from .process import quiet
 from .registry import task_kwargs
+from .twins import is_twin
 
 _OPEN_DICTIONARIES = ("randomize", "c1", "c2", "c3", "c4", "h_limit", "pose_range", "velocity_range", "input_mix")
 
@@ -43,25 +48,25 @@ def resolve(
     """
     task_kwargs(task)
     selectors = [arg for arg in (*recorded, *args) if is_selector(arg)]
-    before = _resolve(task, agent, play, selectors)
-    given = [arg for arg in args if not is_selector(arg)]
+    given, stored = ([arg for arg in some if not is_selector(arg)] for some in (args, recorded))
+    roots = before = _resolve(task, agent, play, selectors)
+    early = [arg for arg in (*stored, *given) if "=" in arg and "." in key_of(arg) and _can_set(before, key_of(arg))]
+    if early:
+        roots = _resolve(task, agent, play, [*selectors, *early])
     for arg in given:
-        _require_setting(before, arg)
-    stored = [arg for arg in recorded if not is_selector(arg)]
-    gone = [arg for arg in stored if not _can_set(before, key_of(arg))]
-    if gone:
-        in_training = _resolve(task, agent, False, selectors)  # the play mode switches some terms off
-        for arg in gone:
-            if not _can_set(in_training, key_of(arg)):
-                note(f"The run was trained with {arg}, which {task} no longer has. It is left out.")
-    overrides = [*(arg for arg in stored if arg not in gone), *given]
-    if not overrides:
-        return before["env"], before["agent"]
-    after = _resolve(task, agent, play, [*selectors, *overrides])
-    for arg in given:
-        if has_path(before, key_of(arg)) and has_path(after, key_of(arg)):
-            _require_same_kind(arg, get_path(before, key_of(arg)), get_path(after, key_of(arg)))
-    return after["env"], after["agent"]
+        if has_path(before, key_of(arg)) and has_path(roots, key_of(arg)):
+            _require_same_kind(arg, get_path(before, key_of(arg)), get_path(roots, key_of(arg)))
+    settle(roots["env"], roots["agent"])
+    for arg in (arg for arg in (*stored, *given) if arg not in early):  # these name what settling has added
+        if arg in given:
+            _require_setting(roots, arg)
+        if _can_set(roots, key_of(arg)):
+            if arg in given and has_path(roots, key_of(arg)):
+                _require_same_kind(arg, get_path(roots, key_of(arg)), value_of(arg))
+            set_path(roots, key_of(arg), value_of(arg))
+        elif not (play and _can_set(_resolve(task, agent, False, selectors), key_of(arg))):  # playing drops some terms
+            note(f"The run was trained with {arg}, which {task} no longer has. It is left out.")
+    return roots["env"], roots["agent"]
 
 
 def _resolve(task: str, agent: str | None, play: bool, args: list[str]) -> dict[str, Any]:
@@ -81,6 +86,17 @@ def presets_of(task: str) -> list[str]:
     from isaaclab_tasks.utils.preset_cli import enumerate_task_presets
 
     return sorted({name for group in (enumerate_task_presets(task) or {}).values() for name in group})
+
+
+def usable_back_end(task: str, trained: str | None) -> str | None:
+    """Returns the back end for a twin's policy: the one that trained it, or else the task's, or else this machine's."""
+    if not is_twin(task):
+        return None
+    if trained is not None and is_installed(trained):
+        return trained
+    with quiet():
+        own = back_end_of(resolve(task, [], agent=None)[0].sim.physics)
+    return None if is_installed(own) else default_back_end()
 
 
 def _can_set(roots: dict[str, Any], key: str) -> bool:

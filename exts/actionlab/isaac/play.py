@@ -16,21 +16,23 @@ from ..common.names import HOLDS, SPACES
 from ..common.outputs import MARK, Outputs
 from ..policy.arguments import presets_in
 from ..policy.onnx_model import to_onnx
-from ..policy.run import Run
+from ..policy.run import Run, is_plain
 from .commands import RslRlCommand
 from .env import TaskEnv
+from .foreign import PlainCheckpoint
 from .rebuild import Rebuilt
 from .session import trained_network
 
 
 class Play(RslRlCommand):
     _rebuilt: Rebuilt
+    _plain: PlainCheckpoint | None = None
 
     def resolve_task_config(self, task: str, agent: str, play_mode: bool) -> tuple[Any, Any]:
         path = self.settle_checkpoint(with_env_cfg=True)
         if path is None:
             raise UserError(f"Isaac Lab has published no checkpoint for {self.task}. Give one with --checkpoint.")
-        run = Run.open(path)
+        run = self._open_plain(path) if is_plain(path) else Run.open(path)
         run.record.task = run.record.task or self.task
         if run.task != self.task:
             raise UserError(f"{path} was trained on {run.task}, not on {self.task}. Give that as --task.")
@@ -40,8 +42,15 @@ class Play(RslRlCommand):
         self._rebuilt = Rebuilt(run, [arg for arg in self.args if arg not in run.record.args], play_mode)
         return self._rebuilt.env_cfg, self._rebuilt.agent_cfg
 
+    def _open_plain(self, path: Path) -> Run:
+        """The simulator is not launched yet. So the spec stays incomplete, and is checked when the task is built."""
+        self._plain = PlainCheckpoint(str(path), path, self.task, self.args)
+        return self._plain.run
+
     def build(self, env_cfg: Any) -> TaskEnv:
-        return self._rebuilt.build()
+        if self._plain is not None:
+            self._plain.examine()
+        return self._rebuilt.build(check=self._plain is None)
 
     def create_rsl_rl_runner(self, env: Any, agent_cfg: Any) -> Player:
         return Player(trained_network(self._rebuilt, env))

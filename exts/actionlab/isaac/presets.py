@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from isaaclab.managers import ObservationTermCfg
 from isaaclab_tasks.utils import PresetCfg, preset
 
-from ..actions.generalized_cfg import GeneralizedActionCfg, PerJoint, typed_configclass
+from ..actions.generalized_cfg import GAINS, DeriveCfg, GeneralizedActionCfg, PerJoint, spaces_from, typed_configclass
 from ..actions.hold_cfg import HoldCfg
-from ..common.configs import get_path, set_path, terms_of
-from ..common.errors import unknown
+from ..common.configs import fields_of, get_path, set_path, terms_of
+from ..common.errors import UserError, unknown
 from ..common.names import HOLDS, SPACES
-from ..mdp.observations import integrator
-from ..physics.cfg import physics_presets
+from .adoption import AdoptionCfg, derived_term, observe_integrator
+from .alternatives import alternatives_of, each_alternative, preset_names_in, with_back_ends
+from .editing import entries_of
 from .video import offer_recorder
 
 
@@ -48,16 +48,15 @@ def action_presets(
         points: Fields to replace in some spaces, such as ``{"velocity": {"c2": -2.0}}``.
         shared: Fields for every space, such as ``asset_name`` or ``motor``.
     """
-    cfg = GeneralizedActionCfg
-    spaces = {
-        "position": cfg.position(joint_names, kp, kd, position_scale, **shared),
-        "velocity": cfg.velocity(joint_names, kd, velocity_scale, **shared),
-        "torque": cfg.torque(joint_names, torque_scale, **shared),
-        "delta_position_ms": cfg.delta_position_ms(joint_names, kp, kd, position_scale / 10, **shared),
-        "delta_position_os": cfg.delta_position_os(joint_names, kp, kd, position_scale, **shared),
-        "delta_velocity_ms": cfg.delta_velocity_ms(joint_names, kd, velocity_scale / 10, **shared),
-        "delta_velocity_os": cfg.delta_velocity_os(joint_names, kd, velocity_scale, **shared),
-    }
+    gains = DeriveCfg(
+        kp=kp, kd=kd, position_scale=position_scale, velocity_scale=velocity_scale, torque_scale=torque_scale
+    )
+    return _as_presets(spaces_from(joint_names, gains, **shared), default, points)
+
+
+def _as_presets(
+    spaces: dict[str, GeneralizedActionCfg], default: str | GeneralizedActionCfg, points: dict[str, dict] | None
+) -> PresetCfg:
     for name in (*(points or {}), *([default] if isinstance(default, str) else [])):
         if name not in spaces:
             raise unknown("action space", name, SPACES)
@@ -80,32 +79,71 @@ def hold_presets(switch_cost: Any) -> HoldCfg:
 
 
 def add_presets(
-    cfg: Any, joint_names: list[str], *, switch_cost: float = 0.005, replaces: str | None = None, **gains: Any
+    cfg: Any,
+    joint_names: list[str] | None = None,
+    *,
+    switch_cost: float = 0.005,
+    replaces: str | None = None,
+    **gains: Any,
 ) -> None:
-    """Gives a manager-based task every action-space and hold preset. Call it in the configuration's ``__post_init__``.
+    """Gives a manager-based task every preset: the action spaces, the holds, ``deploy`` and the back ends.
 
-    It adds the action terms ``joints`` and ``hold``, lets every observation group see h where c4 ≠ 0, offers the
-    ``physics=`` presets if the task has chosen no back end, and makes ``--video`` work without Isaac Sim.
+    With no further argument, the task stays as it is until a preset is chosen, and each of its joint actions keeps its
+    name. With ``joint_names`` or ``replaces``, the task gets a generalized action named ``joints``.
 
     Args:
-        cfg: The environment's configuration.
-        joint_names: Name patterns of the joints to drive.
+        cfg: The environment's configuration. Call this in its ``__post_init__``.
+        joint_names: Name patterns of the joints to drive. By default, those of the task's joint actions.
         switch_cost: The cost of a decision under the hold presets.
-        replaces: The name of the action term that drove those joints until now.
-        gains: The arguments of :func:`action_presets`.
+        replaces: The name of the action term that drove those joints until now. Its order, offset and clip stay.
+        gains: The arguments of :func:`action_presets`. Gains and scales that are left out are derived from the task.
     """
-    if not hasattr(cfg.actions, "__dataclass_fields__"):
+    if not hasattr(cfg.actions, "__dataclass_fields__") and not (isinstance(cfg.actions, dict) and cfg.actions):
         cfg.actions = ActionsCfg()
-    if replaces is not None:
-        get_path(cfg.actions, replaces)
-        set_path(cfg.actions, replaces, None)
-    set_path(cfg.actions, "joints", action_presets(joint_names, **gains))
-    set_path(cfg.actions, "hold", hold_presets(switch_cost))
-    for group in terms_of(cfg.observations).values():
-        group.integrator = ObservationTermCfg(func=integrator)
-    if cfg.sim.physics is None:
-        cfg.sim.physics = physics_presets()
-    offer_recorder(cfg)
+    known = {*GAINS, "default", "points", *vars(GeneralizedActionCfg())}
+    for name in gains.keys() - known:
+        raise unknown("argument of add_presets", name, sorted(known))
+    adoption = getattr(cfg, "actionlab", None) or AdoptionCfg()
+    if "deploy" not in preset_names_in(cfg):
+        adoption.deploy = preset(default=False, deploy=True)
+    if joint_names is not None or replaces is not None:
+        cfg.actions = each_alternative(cfg.actions, lambda actions: _with_joints(actions, joint_names, replaces, gains))
+        observe_integrator(cfg, "joints", replaces)
+    else:
+        adoption.space, adoption.gains = preset(default=None, **{name: name for name in SPACES}), gains
+    cfg.actionlab = adoption
+    cfg.actions = each_alternative(cfg.actions, lambda actions: _with_hold(actions, switch_cost))
+    with_back_ends(cfg)
+    for sim in alternatives_of(cfg.sim):
+        offer_recorder(sim)
+
+
+def _with_hold(actions: Any, switch_cost: float) -> Any:
+    if not any(isinstance(term, HoldCfg) for term in terms_of(actions).values()):
+        if fields_of(actions).get("hold") is not None:
+            raise UserError("The task has an action term named 'hold', which is the name of the hold. Rename it.")
+        set_path(actions, "hold", hold_presets(switch_cost))
+    return actions
+
+
+def _with_joints(actions: Any, joint_names: list[str] | None, replaces: str | None, gains: dict[str, Any]) -> Any:
+    """Puts the term ``joints`` where the replaced one was, so that the other terms keep their columns."""
+
+    def spaces(like: Any) -> PresetCfg:
+        if like is None and set(GAINS) <= gains.keys():
+            return action_presets(joint_names or [], **gains)
+        terms = {space: derived_term(space, like, gains, joint_names) for space in SPACES}
+        return _as_presets(terms, gains.get("default", "position"), None)
+
+    if replaces is None:
+        set_path(actions, "joints", spaces(None))
+        return actions
+    joints, entries = each_alternative(get_path(actions, replaces), spaces), entries_of(actions)
+    before = dict(entries)
+    entries.clear()
+    for name, term in before.items():
+        entries |= {name: None, "joints": joints} if name == replaces else {name: entries.get(name, term)}
+    return actions
 
 
 def when_holding(value: Any, *, otherwise: Any, **exceptions: Any) -> PresetCfg:

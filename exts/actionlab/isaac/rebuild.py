@@ -15,16 +15,18 @@ from isaaclab_rl.rsl_rl import check_rsl_rl_version, handle_deprecated_rsl_rl_cf
 from ..actions.hold_cfg import HoldCfg
 from ..common.configs import get_path, has_path, is_within, set_path, terms_of
 from ..common.errors import UserError, note
-from ..policy.arguments import is_selector, key_of
+from ..policy.arguments import back_end_in, is_selector, key_of
 from ..policy.compare import figure_differences, layout_differences, same_values
 from ..policy.run import Run
 from ..policy.spec import Input, PolicySpec, Robot
+from .editing import entries_of
 from .env import TaskEnv, build_env
 from .inputs import configured_inputs, filled_in, impose_inputs
 from .origin import Origin, with_copies
-from .overrides import resolve
+from .overrides import resolve, usable_back_end
 from .plain import to_plain
 from .process import quiet
+from .registry import task_kwargs
 from .settings import settings_of
 
 
@@ -48,6 +50,14 @@ def bind_by_name(env_cfg: Any, robots: dict[str, Robot] | None) -> None:
         elif robots and "*" in robots:  # only the back end is known, and an order that the task chose overruled it
             cfg.joint_ordering = cfg.joint_ordering or robots["*"].joints
             cfg.body_ordering = cfg.body_ordering or robots["*"].bodies
+
+
+def _order_actions(env_cfg: Any, settings: dict[str, Any]) -> None:
+    """Puts the action terms in the order in which a run recorded their settings, which is that of their columns."""
+    entries = entries_of(env_cfg.actions)
+    names = list(dict.fromkeys(path.split(".")[1] for path in settings if path.startswith("actions.")))
+    for name in names if set(names) == set(terms_of(env_cfg.actions)) else ():
+        entries[name] = entries.pop(name)
 
 
 def _articulations(env_cfg: Any) -> dict[str, ArticulationCfg]:
@@ -81,6 +91,9 @@ class Rebuilt:
     def __init__(self, run: Run, args: Sequence[str] = (), play: bool = False, as_trained: bool = True) -> None:
         self.run, record = run, run.record
         self.files = run.kept_files()
+        task_kwargs(run.task)
+        if back_end_in(args) is None and (back_end := usable_back_end(run.task, record.physics)) is not None:
+            args = [*args, f"physics={back_end}"]
         self.spec: PolicySpec | None = None
         """The complete spec of the policy on the task that :meth:`build` has made."""
         self._overridden = [key_of(arg) for arg in args if not is_selector(arg)]
@@ -98,6 +111,7 @@ class Rebuilt:
             self.env_cfg, self.agent_cfg = resolve(run.task, args, play, recorded, record.agent)
         own_step = self.env_cfg.sim.dt
         self._impose("env", self.env_cfg, settings)
+        _order_actions(self.env_cfg, record.spec.settings)
         self._impose("agent", self.agent_cfg, record.agent_settings, required=False)
         if as_trained:
             self._impose("env", self.env_cfg, record.conditions, required=False)

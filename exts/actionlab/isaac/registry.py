@@ -2,23 +2,35 @@
 
 from importlib import metadata
 
-from ..common.errors import unknown
-
-ENTRY_POINT = "actionlab:make_env"
+from ..common.errors import UserError
+from ..common.names import ENTRY_POINT
+from .twins import PREFIX, find_twin
 
 
 def task_kwargs(task: str) -> dict:
-    """What a task was registered with. Installed packages announce theirs through ``isaaclab.tasks``."""
-    tasks = installed_tasks()
-    if task not in tasks:
-        raise unknown("task", task, tasks)
-    return tasks[task]
+    """Returns what a task was registered with. Installed packages announce theirs through ``isaaclab.tasks``."""
+    import gymnasium
+
+    if not is_ours(task):
+        choices = f"{', '.join(installed_tasks())}, or {PREFIX} followed by the name of any manager-based task"
+        raise UserError(f"Unknown task '{task}'. Choose from: {choices}.")
+    return gymnasium.registry[task].kwargs
 
 
-def installed_tasks() -> dict[str, dict]:
-    """The registration arguments of every task that uses actionlab's entry point."""
+def is_ours(task: str) -> bool:
+    """Whether a task uses actionlab's entry point, as every twin does."""
+    import gymnasium
+
+    installed_tasks()
+    find_twin(task)
+    return task in gymnasium.registry and gymnasium.registry[task].entry_point == ENTRY_POINT
+
+
+def installed_tasks() -> list[str]:
+    """Returns the tasks that use actionlab's entry point, other than the twins."""
     import gymnasium
 
     for entry in metadata.entry_points(group="isaaclab.tasks"):
         entry.load()
-    return {task: spec.kwargs for task, spec in gymnasium.registry.items() if spec.entry_point == ENTRY_POINT}
+    specs = gymnasium.registry.items()
+    return [task for task, spec in specs if spec.entry_point == ENTRY_POINT and "twin_of" not in spec.kwargs]

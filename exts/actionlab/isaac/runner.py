@@ -21,18 +21,19 @@ from ..common.errors import UserError, note
 from ..common.outputs import write_together
 from ..physics.cfg import back_end_of
 from ..policy.checkpoint import checkpoints_in, load_checkpoint, write_checkpoint
-from ..policy.compare import column_differences, figure_differences, input_differences, layout_differences
+from ..policy.compare import column_differences, figure_differences, input_differences, layout_differences, same_laws
 from ..policy.kept_files import LARGEST_EMBEDDED, KeptFile
 from ..policy.network import match_normalizer
 from ..policy.record import RECORD, Record
 from ..policy.run import record_of
+from .adoption import settle
 from .curriculum import CurriculumState
 from .env import TaskEnv, find_task_env
 from .origin import Origin
 from .overrides import resolve
 from .process import quiet
 from .rebuild import policy_role
-from .registry import installed_tasks
+from .registry import is_ours
 from .settings import agent_settings_of
 
 _SPACE = (".c1", ".c2", ".c3", ".c4", ".source", ".joint_names", ".scale", ".offset")
@@ -82,9 +83,11 @@ def origin_of(task: TaskEnv) -> Origin:
     if task.origin is None:
         name = task.unwrapped.spec.id if task.unwrapped.spec is not None else ""
         task.origin = Origin(name, [])
-        if name in installed_tasks() and task.cfg_as_given is not None:
+        if is_ours(name) and (given := task.cfg_as_given) is not None:
+            settle(given)
+            selectors = given.actionlab.selectors if hasattr(given, "actionlab") else []
             with quiet(), torch.random.fork_rng(devices=[]):
-                task.origin = Origin.of_script(name, task.cfg_as_given, resolve(name, [], agent=None)[0])
+                task.origin = Origin.of_script(name, given, resolve(name, selectors, agent=None)[0], selectors)
     return task.origin
 
 
@@ -172,7 +175,7 @@ class Training:
     ) -> Any:
         runner, file = self._runner, Path(path)
         content = load_checkpoint(file)
-        trained = record_of(file, content)
+        trained = record_of(file, content) or origin_of(self._task).plain_start
         if policy_role(runner.cfg) == "student" and "actor_state_dict" in content:
             self._check_teacher(trained, content)
         elif trained is not None:
@@ -254,7 +257,7 @@ class Training:
 
     def _require_same_actions(self, trained: Record) -> None:
         repeat = f"Repeat its arguments ({' '.join(trained.args) or 'it had none'})"
-        for path, value in trained.spec.settings.items():
+        for path, value in {} if same_laws(trained.spec, self.record.spec) else trained.spec.settings.items():
             now = self.record.spec.settings.get(path)
             if path.startswith("actions.") and path.endswith(_SPACE) and now != value:
                 raise UserError(
@@ -274,7 +277,7 @@ class Training:
 
 def wrong_learner() -> UserError:
     return UserError(
-        "This learner would treat every control step of a hold as a decision. Train with rsl_rl and set "
+        "This learner would treat every control step of a hold as a decision. Train with --rl_library rsl_rl, and set "
         "agent.algorithm.class_name=actionlab.learning.ppo:DecisionPPO."
     )
 

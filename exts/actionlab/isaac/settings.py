@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..actions.generalized_cfg import COEFFICIENTS
 from ..common.configs import fields_of, is_config, terms_of
 from .plain import is_literal, to_plain
 
@@ -22,6 +23,15 @@ def settings_of(env_cfg: Any) -> tuple[dict[str, Any], dict[str, Any]]:
             else:
                 settings[f"actions.{name}.{path}"] = value
     return settings, conditions
+
+
+def derived_settings_of(env: Any) -> dict[str, Any]:
+    """Returns the coefficients that a running task's action terms have worked out, so that a run keeps them."""
+    settings = {}
+    for name, term in terms_of(env.cfg.actions).items():
+        for field in COEFFICIENTS if getattr(term, "is_derived", False) else ():
+            settings[f"actions.{name}.{field}"] = getattr(env.action_manager.get_term(name).cfg, field)
+    return settings
 
 
 def own_settings_of(env_cfg: Any) -> dict[str, Any]:

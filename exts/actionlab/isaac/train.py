@@ -19,17 +19,16 @@ from ..policy.arguments import back_end_in, is_selector, key_of, portable, prese
 from ..policy.checkpoint import checkpoints_in, load_checkpoint
 from ..policy.kept_files import FOLDER
 from ..policy.record import RECORD
-from ..policy.run import Run, record_of
+from ..policy.run import Run, is_plain
+from ..policy.saved_settings import MANIFEST, saved_task
 from .commands import Command, RslRlCommand
 from .env import TaskEnv, find_task_env
+from .foreign import PlainCheckpoint
 from .origin import Origin, keep_file
 from .overrides import resolve
 from .rebuild import Rebuilt, bind_by_name, build_bound
 from .runner import Training, wrong_learner
 from .session import trained_back_end
-
-_MANIFEST = "run.json"
-"""Isaac Lab's first file in a run's folder."""
 
 
 class Train(RslRlCommand):
@@ -37,6 +36,7 @@ class Train(RslRlCommand):
         super().__init__(backend)
         self._origin: Origin | None = None
         self._resumed: Rebuilt | None = None
+        self._plain: PlainCheckpoint | None = None
         self._folder: Path | None = None
 
     def resolve_task_config(self, task: str, agent: str) -> tuple[Any, Any]:
@@ -44,8 +44,9 @@ class Train(RslRlCommand):
         if start is not None and self._resumes(start):
             env_cfg, agent_cfg = self._resume(start)
         else:
-            env_cfg, agent_cfg = resolve(self.task, self.args, agent=agent)
-            self._origin = Origin(self.task, portable(self.args), agent)
+            as_trained = [] if self._plain is None else self._plain.run.record.args
+            env_cfg, agent_cfg = resolve(self.task, self.args, recorded=as_trained, agent=agent)
+            self._origin = Origin(self.task, portable([*as_trained, *self.args]), agent)
             if start is not None and start.record.task == self.task:
                 bind_by_name(env_cfg, start.record.spec.robots)
         if not self.cli.distributed or os.environ.get("RANK", "0") == "0":
@@ -53,6 +54,8 @@ class Train(RslRlCommand):
         return env_cfg, agent_cfg
 
     def build(self, env_cfg: Any) -> TaskEnv:
+        if self._plain is not None and self._origin is not None:
+            self._origin.plain_start = self._plain.examine().record
         if self._resumed is None:
             return build_bound(env_cfg, self._origin)
         for kept in self._resumed.files.values():
@@ -77,7 +80,7 @@ class Train(RslRlCommand):
     def fail(self, message: str) -> NoReturn:
         """Gives up the folder if nothing was learnt in it, so that it is not taken for the latest run."""
         if self._folder is not None and not checkpoints_in(self._folder):
-            for name in (_MANIFEST, RECORD):
+            for name in (MANIFEST, RECORD):
                 (self._folder / name).unlink(missing_ok=True)
             for name in ("params", FOLDER):
                 shutil.rmtree(self._folder / name, ignore_errors=True)
@@ -86,11 +89,14 @@ class Train(RslRlCommand):
         super().fail(message)
 
     def _starting_point(self) -> Run | None:
-        """Returns the run that ``--checkpoint`` names, if actionlab trained it."""
+        """Returns the run that ``--checkpoint`` names."""
         path = self.settle_checkpoint(with_env_cfg=False) if self.cli.checkpoint else None
-        if path is None or record_of(path, load_checkpoint(path, tensors=False)) is None:
+        if path is None or not is_plain(path):
+            return None if path is None else Run.open(path)
+        if self.cli.agent != (saved_task(path.parent)[1] or AGENT):  # a teacher, which its student's runner checks
             return None
-        return Run.open(path)
+        self._plain = PlainCheckpoint(str(path), path, self.task, self.args)
+        return self._plain.run
 
     def _resumes(self, run: Run) -> bool:
         """A command resumes a run unless it asks for a new schedule, another agent, other presets or other inputs."""
@@ -144,7 +150,9 @@ def _changes_the_network(arg: str, settings: dict[str, Any]) -> bool:
     if is_selector(arg) or key.endswith(".enable_corruption") or ".noise" in key:
         return False
     own_fields = [f"env.{path}" for path in settings if "." not in path]  # the task's ``prepare`` may put them anywhere
-    return key.endswith((".min_steps", ".max_steps")) or is_within(key, ["env.observations", "env.sim.dt", *own_fields])
+    return key.endswith((".min_steps", ".max_steps", ".wake_ups", ".adaptive")) or is_within(
+        key, ["env.observations", "env.sim.dt", *own_fields]
+    )
 
 
 def _claim(folder: Path) -> bool:
@@ -152,7 +160,7 @@ def _claim(folder: Path) -> bool:
         folder.mkdir(parents=True, exist_ok=True)
         if checkpoints_in(folder) or any((folder / name).exists() for name in (RECORD, "params", FOLDER)):
             return False
-        (folder / _MANIFEST).touch(exist_ok=False)  # of two processes, only one can create it
+        (folder / MANIFEST).touch(exist_ok=False)  # of two processes, only one can create it
     except FileExistsError:
         return False
     except OSError as error:

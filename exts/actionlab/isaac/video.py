@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 _VIEW = (1.6, -2.6, 0.9)  # from the target to the eye, in multiples of the robot's size
 
 
-def offer_recorder(cfg: Any) -> None:
+def offer_recorder(sim: Any) -> None:
     """Names a renderer for ``--video``, which would otherwise ask for Isaac Sim. It is created only if needed."""
-    cfg.sim.default_visualizer_cfg = NewtonGLVisualizerCfg(
+    if sim.default_visualizer_cfg is not None:  # the task has its own view
+        return
+    sim.default_visualizer_cfg = NewtonGLVisualizerCfg(
         headless=True,
         window_width=960,
         window_height=540,

@@ -55,11 +55,14 @@ class DecisionPpoCfg(RslRlPpoAlgorithmCfg):
     explore_like: str | None = None
     """An action space. Before training, the actor learns to give the torques of an untrained policy in that space."""
 
-    holds_open: tuple[float, float] = (0.05, 0.35)
-    """Until the first share of the run, every hold is the shortest. By the second, all lengths are open."""
+    first_hold_s: float = 0.0
+    """An untrained policy first learns with the one hold that is nearest to this length."""
 
-    hold_practice: tuple[float, float] = (0.2, 0.04)
-    """The share of decisions whose hold is drawn evenly from the open ones, at the run's start and at its end."""
+    holds_open: tuple[float, float] = (0.05, 0.35)
+    """Until the first share of the run, every hold is that one. By the second, all lengths are open."""
+
+    hold_practice: tuple[float, float] = (0.5, 0.1)
+    """The share of decisions whose hold is drawn from around the chosen one, at the run's start and at its end."""
 
     hold_noise: float = 0.5
     """The action noise falls with this power of the hold's length, so that it does not count against long holds."""

@@ -52,7 +52,10 @@ class DecisionPPO(PPO):
     use_mixed_precision: bool
 
     @staticmethod
-    def construct_algorithm(obs: TensorDict, env: VecEnv, cfg: dict, device: str) -> DecisionPPO:
+    def construct_algorithm(obs: TensorDict, env: VecEnv, cfg: dict, device: str) -> PPO:
+        if setup.needs_plain_ppo(cfg):
+            cfg.update(setup.as_plain_ppo(cfg, task_env_in(env)))
+            return PPO.construct_algorithm(obs, env, cfg, device)
         fitted, options = setup.fit_to_task(cfg, task_env_in(env))
         learner = PPO.construct_algorithm(obs, env, fitted, device)
         assert isinstance(learner, DecisionPPO)
@@ -124,7 +127,7 @@ class DecisionPPO(PPO):
                 )
         if self.choice is not None:
             if is_fresh:
-                self.choice.distribution.opened.fill_(1)
+                self.choice.start_afresh(self.task.unwrapped.step_dt)
             self.choice.schedule(self.iteration / max(self.schedule_length, 1))
         if is_fresh and self._options.explore_like is not None:
             explore_like(self._env, self, record, self._options.explore_like)
@@ -242,7 +245,8 @@ class DecisionPPO(PPO):
         return losses
 
     def save(self) -> dict:
-        return super().save() | {"actionlab": {"costs": self.choice.costs.state_dict() if self.choice else None}}
+        own = {"costs": self.choice.costs.state_dict(), "first_hold": self.choice.first} if self.choice else {}
+        return super().save() | {"actionlab": own}
 
     def adapt(
         self, content: dict[str, Any], parts: dict[str, bool], trained: Record, record: Record
@@ -285,6 +289,7 @@ class DecisionPPO(PPO):
             self._anneal(self.iteration / self.schedule_length)
             if self.choice is not None and own.get("costs"):
                 self.choice.costs.load_state_dict(own["costs"])
+                self.choice.first = own.get("first_hold", 0)
             elif self.choice is not None and own.get("switch_cost"):  # format 1
                 self.choice.costs.load_state_dict(self.choice.costs.state_dict() | {"cost": [own["switch_cost"]]})
         if self.hold is not None:

@@ -15,6 +15,8 @@ _LEVEL_OF_ENV = (0, 1, 2, 3, 4, 0, 1, 2, 0, 1, 3, 2)
 _LONGEST_MEAN, _SHORTEST_MEAN = 0.8, 1.3
 """The mean holds of the outer levels, as multiples of the longest and the shortest hold."""
 _STEP, _LEAST_COST = 0.5, 1e-4
+_MOST_COST = 0.3
+"""Of the reward over the longest hold. Where a decision costs more, a robot gives its task up to save some."""
 
 
 class Costs:
@@ -37,18 +39,18 @@ class Costs:
         self.mean_hold = torch.ones(self.levels, device=device)
         """The one that each level is to have, in control steps."""
         self._reward_size: float | None = None
-        self.open(hold.choices)
+        self.open(hold.lengths)
 
-    def open(self, choices: int) -> None:
-        """Sets the aims for a policy that has reached so many of its holds."""
+    def open(self, reached: range) -> None:
+        """Sets the aims for a policy that has reached some of its holds."""
         cfg, lengths = self._hold.cfg, self._hold.lengths
-        shortest, longest = lengths[0], lengths[choices - 1]
+        shortest, longest = reached[0], reached[-1]
         if cfg.target_hz is not None:
             self.mean_hold = torch.full_like(self.cost, min(1 / (cfg.target_hz * self._period), longest))
         elif cfg.adaptive:
-            slowest, fastest = _LONGEST_MEAN * lengths[-1], _SHORTEST_MEAN * shortest
+            slowest, fastest = _LONGEST_MEAN * lengths[-1], _SHORTEST_MEAN * lengths[0]
             means = torch.linspace(math.log(slowest), math.log(fastest), self.levels, device=self.cost.device).exp()
-            self.mean_hold = means.clamp(max=max(_LONGEST_MEAN * longest, shortest))
+            self.mean_hold = means.clamp(shortest, max(_LONGEST_MEAN * longest, shortest))
         else:  # at the full cost, a robot that can only hold briefly would rather fall than go on paying
             self.cost = torch.full_like(self.cost, cfg.switch_cost * (longest / lengths[-1]) ** 2)
         self._charge()
@@ -66,7 +68,7 @@ class Costs:
             if self._hold.cfg.adaptive or not self._hold.cfg.switch_cost:
                 self.cost = 0.1 * reward_size * self.mean_hold.square() / longest
         self._reward_size += 0.05 * (reward_size - self._reward_size)
-        most = max(self._reward_size * longest, 1e-9)
+        most = max(_MOST_COST * self._reward_size * longest, 1e-9)
         shortfall = (self.mean_hold / preferred_hold).log().nan_to_num(0.0).clamp(-0.5, 0.5)
         self.cost = (self.cost * (_STEP * shortfall).exp()).clamp(_LEAST_COST * most, most)
         self._charge()

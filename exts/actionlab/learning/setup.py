@@ -31,18 +31,40 @@ def steps_per_iteration(configured: int, reference_dt: float | None, step_dt: fl
     return configured if reference_dt is None else max(1, round(configured * reference_dt / step_dt))
 
 
+def needs_plain_ppo(cfg: dict[str, Any]) -> bool:
+    """Whether the agent has a recurrent network or RND, which only rsl_rl's own PPO trains."""
+    kinds = [resolve_callable(cfg[role]["class_name"]) for role in ("actor", "critic")]
+    return bool(cfg["algorithm"].get("rnd_cfg")) or any(kind.is_recurrent for kind in kinds)
+
+
+def as_plain_ppo(cfg: dict[str, Any], task: TaskEnv) -> dict[str, Any]:
+    """Returns the runner's ``cfg`` for rsl_rl's PPO, and refuses what that would leave undone."""
+    if task.hold is not None:
+        raise UserError(
+            "A recurrent network, or RND, cannot be trained with a hold. Leave the hold out, or use an MLP and give "
+            "its observations a history."
+        )
+    defaults, algorithm = vars(DecisionPpoCfg()), cfg["algorithm"]
+    for name in _OPTIONS:
+        if "hold" not in name and algorithm.get(name, defaults[name]) != defaults[name]:
+            raise UserError(
+                f"A recurrent network, or RND, is trained without agent.algorithm.{name}. Set it to {defaults[name]}."
+            )
+    own = {name: value for name, value in algorithm.items() if name not in _OPTIONS}
+    return cfg | {"algorithm": own | {"class_name": "PPO"}}
+
+
 def fit_to_task(cfg: dict[str, Any], task: TaskEnv) -> tuple[dict[str, Any], DecisionPpoCfg]:
     """Returns a copy of the runner's ``cfg`` that rsl_rl's PPO takes, and the settings that only we know."""
     options = DecisionPpoCfg(**{name: value for name, value in cfg["algorithm"].items() if name in _OPTIONS})
     algorithm = {name: value for name, value in cfg["algorithm"].items() if name not in _OPTIONS}
     actor, step_dt, hold = dict(cfg["actor"]), task.unwrapped.step_dt, task.description.hold
-    if algorithm.get("rnd_cfg") or "RNN" in f"{actor['class_name']} {cfg['critic']['class_name']}":
-        raise UserError("DecisionPPO has no recurrent networks or RND. Give the observations a history, or use PPO.")
     if options.coarse_dt is not None:
         require_number("agent.algorithm.coarse_dt", options.coarse_dt, 0, above=True)
     if not 0 <= options.coarse_share <= 1:
         raise UserError(f"agent.algorithm.coarse_share must lie between 0 and 1, not at {options.coarse_share}.")
     require_number("agent.algorithm.hold_noise", options.hold_noise, 0)
+    require_number("agent.algorithm.first_hold_s", options.first_hold_s, 0)
     for name in ("holds_open", "hold_practice"):
         shares = getattr(options, name)
         if not isinstance(shares, list | tuple) or len(shares) != 2 or not all(0 <= share <= 1 for share in shares):

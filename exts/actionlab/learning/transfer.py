@@ -15,7 +15,8 @@ from isaaclab.envs import mdp
 from isaaclab.utils import validate
 from torch import Tensor
 
-from ..actions.generalized_cfg import SPACE_SETTING, GeneralizedActionCfg, generalized_term
+from ..actions.generalized_cfg import COEFFICIENTS, SPACE_SETTING, GeneralizedActionCfg, generalized_term
+from ..actions.stock import SPACE_OF
 from ..common.configs import get_path, is_within, set_path, terms_of
 from ..common.errors import UserError
 from ..common.outputs import write_together
@@ -66,19 +67,24 @@ def transfer(run: Run, space: str | None, overrides: Sequence[str], steps: int, 
     between control steps, the network is distilled for ``steps`` control steps to make up for it. A ``plain`` student
     is instead a new network that gives the new actions itself.
     """
+    run = _on_the_generalized_action(run)
     teacher_cfg = Rebuilt(run).env_cfg
-    name, old = generalized_term(teacher_cfg)
+    name, old = _with_numbers(Rebuilt(run))
     prefix = f"env.actions.{name}."
     for arg in overrides:
         if not re.match(rf"{re.escape(prefix)}(c[1-4]|update)[.=]", arg):
             raise UserError(f"A transfer can change {prefix}c1 to c4 and {prefix}update, and not '{arg}'.")
     saved = load_checkpoint(run.checkpoint)
+    if "RNN" in str(run.record.spec.network.get("class_name")):
+        raise UserError(f"{run.name} is recurrent, and a transfer cannot carry its memory over.")
     if "actor_state_dict" not in saved:
         raise UserError(f"{run.name} is a distilled student. Transfer its teacher, and distil that again.")
-    _, new = generalized_term(Rebuilt(_in_space(run, space), overrides).env_cfg)
+    _, new = _with_numbers(Rebuilt(_in_space(run, space), overrides))
     validate(new)
     exact = not plain and _is_exact(old, new, teacher_cfg.decimation)
     settings: dict[str, Any] = {"source": None, "action_limit": old.action_limit if exact else None}
+    if new.derive is not None:
+        settings |= dict(zip(COEFFICIENTS, new.coefficients(), strict=True))
     if not plain:
         settings |= {"source": old.source or old.coefficients(), "h_limit": old.h_limit}
     overrides = [*overrides, *(f"{prefix}{key}={value}" for key, value in settings.items())]
@@ -115,6 +121,28 @@ def transfer(run: Run, space: str | None, overrides: Sequence[str], steps: int, 
     curriculum = saved.get("actionlab", {}).get("curriculum", {})
     content["actionlab"] = {"record": record.to_dict(), "files": embedded_files(origin), "curriculum": curriculum}
     return Student(content, record, origin.files, error)
+
+
+def _on_the_generalized_action(run: Run) -> Run:
+    """Returns a run on one of Isaac Lab's joint actions as one on a generalized action with the same torques."""
+    cfg = Rebuilt(run).env_cfg
+    stock = {name: term for name, term in terms_of(cfg.actions).items() if type(term) in SPACE_OF}
+    if len(stock) != 1 or not hasattr(cfg, "actionlab"):
+        return run
+    ((name, term),), record = stock.items(), run.record
+    settings = {path: value for path, value in record.spec.settings.items() if not is_within(path, [f"actions.{name}"])}
+    spec, args = dataclasses.replace(record.spec, settings=settings), in_space(record.args, SPACE_OF[type(term)])
+    return dataclasses.replace(run, record=dataclasses.replace(record, args=args, spec=spec))
+
+
+def _with_numbers(rebuilt: Rebuilt) -> tuple[str, GeneralizedActionCfg]:
+    """Returns a task's generalized action. If it derives its coefficients, that takes building the task."""
+    name, term = generalized_term(rebuilt.env_cfg)
+    if term.is_derived:
+        rebuilt.env_cfg.scene.num_envs = 1
+        with open_env(rebuilt.env_cfg, None, lambda cfg: rebuilt.build(check=False)) as env:
+            term = env.unwrapped.action_manager.get_term(name).cfg
+    return name, term
 
 
 def _in_space(run: Run, space: str | None) -> Run:

@@ -55,8 +55,11 @@ def physics_presets(*, nconmax: int = 64, njmax: int = 300, **mujoco_options: An
         "ovphysx": OvPhysxCfg(),
         "isaacsim_physx": PhysxCfg(),
     }
-    default = "newton_mjwarp" if torch.cuda.is_available() else "mujoco_cpu"
-    return preset(default=choices[default], **choices)
+    return preset(default=choices[default_back_end()], **choices)
+
+
+def default_back_end() -> str:
+    return "newton_mjwarp" if torch.cuda.is_available() else "mujoco_cpu"
 
 
 def back_end_of(physics: object) -> str | None:

@@ -35,7 +35,12 @@ class NewtonMuJoCoCpuManager(NewtonMJWarpManager):
     @classmethod
     def fuse(cls, decimation: int) -> bool:
         """Makes one step last ``decimation`` physics steps, unless something has to run between them."""
-        if cls._adapter is not None or cls._state_force_callbacks or cls._num_substeps > 1 or cls._needs_collision_pipeline:
+        if (
+            cls._adapter is not None
+            or cls._state_force_callbacks
+            or cls._num_substeps > 1
+            or cls._needs_collision_pipeline
+        ):
             return False
         if not PhysicsManager._sim.cfg.use_newton_actuators:
             return False

@@ -83,7 +83,9 @@ class SolverWithSpeedLimits(SolverMuJoCo):
         model, data = self.mjw_model, self.mjw_data
         joints = (model.opt.timestep, model.jnt_type, model.jnt_qposadr, model.jnt_dofadr)
         for done in range(1, _ROUNDS + 1):
-            wp.launch(_braking_impulses, data.qvel.shape, [data.qvel, self._limits, model.dof_invweight0, self._impulse])
+            wp.launch(
+                _braking_impulses, data.qvel.shape, [data.qvel, self._limits, model.dof_invweight0, self._impulse]
+            )
             mujoco_warp.solve_m(model, data, self._change, self._impulse)
             arguments = [self._change, self._limits, *joints, done == _ROUNDS, data.qpos, data.qvel]
             wp.launch(_change_velocities, (data.nworld, model.njnt), arguments)

@@ -56,11 +56,13 @@ def fuse_substeps(env: ManagerBasedEnv) -> bool:
 
 
 def settle_stepping(env: ManagerBasedEnv) -> None:
-    """Fuses the physics steps of a task that has been built, and keeps the efforts that its joints report up to date."""
+    """Fuses the physics steps of a finished task, and keeps the efforts that its joints report up to date."""
     if not fuse_substeps(env):
         return
     terms = map(env.action_manager.get_term, env.action_manager.active_terms)
-    by_law = {(term.cfg.asset_name, j) for term in terms if isinstance(term, GeneralizedAction) for j in term.joint_names}
+    by_law = {
+        (term.cfg.asset_name, j) for term in terms if isinstance(term, GeneralizedAction) for j in term.joint_names
+    }
     for name, asset in env.scene.articulations.items():
         driven = [joint for cfg in asset.cfg.actuators.values() for joint in asset.find_joints(cfg.joint_names_expr)[1]]
         if others := [asset.joint_names.index(joint) for joint in driven if (name, joint) not in by_law]:

@@ -1,6 +1,8 @@
 """Presets and overrides as text, the way a command line and a record hold them."""
 
+import ast
 from collections.abc import Sequence
+from typing import Any
 
 from ..common.configs import is_within
 from ..common.names import BACK_ENDS
@@ -10,6 +12,15 @@ _OF_THE_MACHINE = ("env.sim.physics", "env.sim.device", "agent.device", "env.sce
 
 def key_of(arg: str) -> str:
     return arg.partition("=")[0]
+
+
+def value_of(arg: str) -> Any:
+    """Returns an override's value as Isaac Lab reads it."""
+    text, words = arg.partition("=")[2], {"true": True, "false": False, "none": None, "null": None}
+    try:
+        return words[text.lower()] if text.lower() in words else ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
 
 
 def is_selector(arg: str) -> bool:

@@ -57,6 +57,8 @@ def load_checkpoint(path: Path, tensors: bool = True) -> dict[str, Any]:
             content = _WithoutTensors(io.BytesIO((folder / "data.pkl").read_bytes())).load()
     except (pickle.UnpicklingError, zipfile.BadZipFile, RuntimeError, ValueError, FileNotFoundError, EOFError):
         raise UserError(f"{path} is damaged, or holds more than weights.") from None
+    if isinstance(content, dict) and "model_state_dict" in content:
+        raise UserError(f"{path} is from a release of rsl_rl that Isaac Lab 3.0 no longer loads.")
     if not isinstance(content, dict) or not content.keys() & set(_POLICY_KEYS):
         raise UserError(f"{path} is not a checkpoint of rsl_rl: it has no actor or student.")
     return content

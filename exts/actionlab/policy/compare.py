@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from .spec import Input, PolicySpec
+from .spec import Action, Input, PolicySpec
 
 _NO_LIMIT = 1e6
 """The back ends stand in for a missing limit with different large numbers, none below this."""
@@ -71,10 +71,23 @@ def column_differences(trained: PolicySpec, given: PolicySpec) -> Iterator[str]:
     """Yields each way in which a column of the action would reach another term or joint."""
     if trained.actions is None or given.actions is None:
         return
-    yield from _changed("the list of action terms", _term_names(trained), _term_names(given))
+    if not same_laws(trained, given):
+        yield from _changed("the list of action terms", _term_names(trained), _term_names(given))
     for before, now in zip(trained.actions, given.actions, strict=False):
         yield from _changed(f"the width of the action '{before.name}'", before.width, now.width)
         yield from _changed(f"the joint order of the action '{before.name}'", before.joint_names, now.joint_names)
+
+
+def same_laws(trained: PolicySpec, given: PolicySpec) -> bool:
+    """Whether each column of the action means the same torque on the same joint, whatever kind of term gives it."""
+
+    def meaning(action: Action) -> Any:
+        laws = [(joint.name, asdict(joint.source), joint.default, joint.low, joint.high) for joint in action.joints]
+        return action.name, laws
+
+    if not trained.actions or not given.actions or not all(action.joints for action in trained.actions):
+        return False
+    return same_values([*map(meaning, trained.actions)], [*map(meaning, given.actions)])
 
 
 def _term_names(spec: PolicySpec) -> list[str]:
@@ -108,7 +121,7 @@ def figure_differences(trained: PolicySpec, given: PolicySpec) -> Iterator[str]:
         yield from _changed(f"the limit of the action '{before.name}'", before.limit, now.limit)
         for old_joint, new_joint in zip(before.joints, now.joints, strict=False):
             old, new = asdict(old_joint), asdict(new_joint)
-            for field in old:
+            for field in [field for field in old if field != "h_limit" or old_joint.source.c4]:
                 if field not in ("effort", "stall", "speed") or min(old[field], new[field]) < _NO_LIMIT:
                     yield from _changed(f"the {field} of the joint '{old_joint.name}'", old[field], new[field])
     for old_input, new_input in zip(_with_columns(trained.inputs), _with_columns(given.inputs), strict=False):

@@ -9,25 +9,19 @@ That format has the action terms' settings, and the names and widths of the inpu
 
 from __future__ import annotations
 
-import ast
 import json
 from pathlib import Path
 from typing import Any
 
+from ..common.errors import UserError
 from ..common.shipped import shipped
-from .arguments import presets_in
+from .arguments import key_of, presets_in, value_of
 from .checkpoint import policy_weights
 from .record import Record
+from .saved_settings import order_on, saved_back_end, saved_settings
 from .spec import HoldRange, Input, PolicySpec, Robot
 
 _CONDITIONS = ("randomize", "motor.delay", "motor.ramp_range", "switch_cost", "cost_factor", "target_hz")
-_BACK_ENDS = {
-    "MuJoCoCpuManager": ("mujoco_cpu", "mjwarp"),
-    "MJWarpManager": ("newton_mjwarp", "mjwarp"),
-    "OvPhysxManager": ("ovphysx", "physx"),
-    ":PhysxManager": ("isaacsim_physx", "physx"),
-}
-"""By the end of its manager's name, a back end and the convention by which it orders joints."""
 
 
 def record_beside(path: Path) -> dict[str, Any] | None:
@@ -42,7 +36,9 @@ def migrate(stored: dict[str, Any], checkpoint: Path, content: dict[str, Any]) -
     """Returns a record of format 1 in the present format."""
     settings, agent = dict(stored["env"]), stored["agent"]
     conditions = {path: settings.pop(path) for path in list(settings) if _is_condition(path)}
-    overrides = dict(map(_parse, stored["args"]))
+    overrides = {key_of(arg): value_of(arg) for arg in stored["args"]}
+    for path in [path for path in settings if path.endswith(".c1")]:  # no term followed the one that it replaced
+        settings[f"{path.removesuffix('.c1')}.derive"] = None
     table = _table_of(stored["task"])
     for path, default in table.get("settings", {}).items():
         settings[path] = overrides.get(f"env.{path}", default)
@@ -71,15 +67,6 @@ def _is_condition(path: str) -> bool:
 
 def _hold_setting(settings: dict[str, Any], name: str) -> int:
     return next((value for path, value in settings.items() if path.endswith(f".{name}")), 1)
-
-
-def _parse(arg: str) -> tuple[str, Any]:
-    key, _, text = arg.partition("=")
-    words = {"true": True, "false": False, "none": None, "null": None}
-    try:
-        return key, words[text.lower()] if text.lower() in words else ast.literal_eval(text)
-    except (ValueError, SyntaxError):
-        return key, text
 
 
 def _table_of(task: str) -> dict[str, Any]:
@@ -121,7 +108,7 @@ def _inputs(
 
 def _with_absolute_path(arg: str, checkpoint: Path) -> str:
     """A relative path was meant from where training started, which is above ``logs/rsl_rl/EXPERIMENT/RUN``."""
-    key, value = _parse(arg)
+    key, value = key_of(arg), value_of(arg)
     folders = checkpoint.absolute().parents
     if key.endswith("_path") and isinstance(value, str) and len(folders) > 4 and (folders[4] / value).is_file():
         return f"{key}={folders[4] / value}"
@@ -129,18 +116,12 @@ def _with_absolute_path(arg: str, checkpoint: Path) -> str:
 
 
 def _add_saved_settings(record: Record, folder: Path) -> None:
-    path = folder / "params" / "env.yaml"
-    if not path.is_file():
-        return
-    import yaml
-
     try:
-        saved = yaml.load(path.read_bytes(), yaml.BaseLoader)  # all text, and Python's tags are passed over
-    except yaml.YAMLError:  # training was cut off while it wrote the file, and the run opens without it
+        saved = saved_settings(folder, "env")
+    except UserError:  # training was cut off while it wrote the file, and the run opens without it
         return
-    manager = saved["sim"]["physics"]["class_type"]
-    for ending, (back_end, order) in _BACK_ENDS.items():
-        if manager.endswith(ending):
-            record.physics, record.spec.robots = back_end, {"*": Robot(order, order)}
-    record.num_envs = int(saved["scene"]["num_envs"])
-    record.seed = int(saved["seed"]) if saved["seed"].isdecimal() else None
+    if saved is None:
+        return
+    if (back_end := saved_back_end(saved)) is not None:
+        record.physics, record.spec.robots = back_end, {"*": Robot(order_on(back_end), order_on(back_end))}
+    record.num_envs, record.seed = saved["scene"]["num_envs"], saved["seed"]

@@ -59,6 +59,12 @@ class Run:
         return files
 
 
+def is_plain(policy: str | Path) -> bool:
+    """Whether Isaac Lab trained a policy without actionlab, so that its checkpoint holds no record."""
+    path = find_checkpoint(policy)
+    return record_of(path, load_checkpoint(path, tensors=False)) is None
+
+
 def find_checkpoint(policy: str | Path) -> Path:
     """Returns the file that a run folder, a checkpoint's path or a shipped policy's name stands for."""
     name, path = str(policy), Path(policy).expanduser()

@@ -38,6 +38,8 @@ class Input:
     reads: Reads = "sensor"
     unit: str = "SI"
     meaning: str = ""
+    estimated: bool = False
+    """Whether no sensor on a robot gives it."""
     mirrors: dict[str, list[int]] = field(default_factory=dict)
     """As the term declares them."""
     asset: str = ""
@@ -87,6 +89,9 @@ class Joint:
     """The delivered torque stays within ±effort, and below the line from stall at rest to zero at this speed."""
     held: bool
     """Whether the torque is computed once per control step, and not in the motor loop."""
+    low: float = -1e9
+    high: float = 1e9
+    """The bounds on the action that the law takes. The policy still sees the action that it gave."""
 
 
 @dataclass

@@ -24,7 +24,7 @@ from actionlab.mdp.constants import constant
 from actionlab.mdp.declarations import reading
 from actionlab_assets.classic import BALANCER_CFG, BALL_CFG
 
-from ..common import FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
+from ..common import DEPLOY, FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
 from .shared import TimeOutCfg, observed
 
 if TYPE_CHECKING:
@@ -97,6 +97,7 @@ class TerminationsCfg(TimeOutCfg):
 
 @configclass
 class BallBalanceEnvCfg(TaskCfg):
+    actionlab = DEPLOY
     decimation = 1
     episode_length_s = steps_to_seconds(600, DT)
     sim = SimulationCfg(dt=DT, physics=physics_presets(nconmax=8, njmax=48, tolerance=1e-4))

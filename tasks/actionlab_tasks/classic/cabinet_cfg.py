@@ -16,7 +16,7 @@ from actionlab.isaac.presets import ActionsCfg
 from actionlab.mdp import observations
 from actionlab_assets.classic import ARM, CABINET_CFG, FINGERS, FRANKA_CFG, FRANKA_SPEEDS
 
-from ..common import FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
+from ..common import DEPLOY, FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
 from . import cabinet_terms as terms
 from .shared import TimeOutCfg, observed
 
@@ -64,6 +64,7 @@ class TerminationsCfg(TimeOutCfg):
 
 @configclass
 class FrankaCabinetEnvCfg(TaskCfg):
+    actionlab = DEPLOY
     decimation = 2
     episode_length_s = or_paper(0.4 * EPISODE_S, EPISODE_S)
     sim = SimulationCfg(dt=DT, physics=physics_presets(nconmax=24, njmax=112, tolerance=1e-4))

@@ -21,7 +21,7 @@ from actionlab.isaac.presets import ActionsCfg
 from actionlab.mdp import observations
 from actionlab_assets.classic import CARTPOLE_CFG
 
-from ..common import FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
+from ..common import DEPLOY, FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
 from .shared import TimeOutCfg, joints_of, observed
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ class TerminationsCfg(TimeOutCfg):
 
 @configclass
 class CartpoleEnvCfg(TaskCfg):
+    actionlab = DEPLOY
     decimation = 2
     episode_length_s = steps_to_seconds(500, 2 * DT)
     sim = SimulationCfg(dt=DT, physics=physics_presets(nconmax=1, njmax=4))

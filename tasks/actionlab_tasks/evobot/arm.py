@@ -84,7 +84,7 @@ def arm_torque(env: ManagerBasedRLEnv) -> Tensor:
     return env.scene["robot"].actuators.applied_effort.torch[:, _arm(env)] * (env.episode_length_buf[:, None] > 0)
 
 
-@reading("kg", "of the arm with its load", left_right=[1], front_back=[1])
+@reading("kg", "of the arm with its load", estimated=True, left_right=[1], front_back=[1])
 def arm_mass(env: ManagerBasedRLEnv) -> Tensor:
     robot = env.scene["robot"]
     return robot.data.body_mass.torch[:, robot.body_names.index("arm_link"), None]

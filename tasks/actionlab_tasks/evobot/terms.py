@@ -24,7 +24,7 @@ def _wheel_indices(body_names: tuple[str, ...]) -> tuple[int, int]:
     return body_names.index("left_wheel"), body_names.index("right_wheel")
 
 
-@reading("m/s", "speed of the axle's centre along the heading", left_right=[1], front_back=[-1])
+@reading("m/s", "speed of the axle's centre along the heading", estimated=True, left_right=[1], front_back=[-1])
 def forward_velocity(env: ManagerBasedRLEnv) -> Tensor:
     robot = env.scene["robot"]
     left, right = _wheel_indices(tuple(robot.body_names))

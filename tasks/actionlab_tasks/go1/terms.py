@@ -26,7 +26,7 @@ EnvIds = Tensor | slice
 _OTHER_FOOT = [2, 1, 4, 3]
 
 
-@reading("m/s", "velocity of the IMU, in the trunk's frame", left_right=[1, -2, 3])
+@reading("m/s", "velocity of the IMU, in the trunk's frame", estimated=True, left_right=[1, -2, 3])
 def imu_velocity(env: ManagerBasedRLEnv) -> Tensor:
     data = env.scene["robot"].data
     spin = data.root_com_ang_vel_b.torch

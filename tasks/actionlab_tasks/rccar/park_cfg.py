@@ -17,7 +17,7 @@ from actionlab.mdp import observations
 from actionlab.physics.none import NoPhysicsCfg
 from actionlab_assets import DATA
 
-from ..common import FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
+from ..common import DEPLOY, FlatSceneCfg, TaskCfg, or_paper, per_step, steps_to_seconds
 from . import terms
 from .dynamics import DT
 from .protocols import DECISION_COST
@@ -70,6 +70,7 @@ class TerminationsCfg:
 
 @configclass
 class ParkEnvCfg(TaskCfg):
+    actionlab = DEPLOY
     decimation = 1
     episode_length_s = or_paper(EPISODE_S * 0.6, EPISODE_S)  # a trained car spends the rest standing on the goal
     sim = SimulationCfg(dt=DT, physics=NoPhysicsCfg())

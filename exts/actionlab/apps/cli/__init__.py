@@ -34,6 +34,10 @@ def _parser() -> argparse.ArgumentParser:
         subparser.set_defaults(function=function)
         if writes:
             subparser.add_argument("--force", action="store_true", help="replace files that this command did not write")
+        if name in ("eval", "demo", "export", "transfer"):
+            plain = subparser.add_argument_group("for a checkpoint of plain Isaac Lab, if its folder does not say")
+            plain.add_argument("--task", metavar="ID", help="the task that it was trained on")
+            plain.add_argument("--trained-on", choices=BACK_ENDS, metavar="NAME", help="the back end that trained it")
         return subparser
 
     add = command("eval", commands.evaluate).add_argument

@@ -14,7 +14,6 @@ from ...isaac.process import prepare_process
 from ...isaac.registry import task_kwargs
 from ...policy.arguments import key_of
 from ...policy.rates import require_budget
-from ...policy.run import Run
 from .. import api
 
 
@@ -26,9 +25,9 @@ def evaluate(**options: Any) -> None:
     print(as_text(results))
 
 
-def demo(policy: str | None, port: int, hz: float | None) -> None:
+def demo(policy: str | None, port: int, hz: float | None, task: str | None, trained_on: str | None) -> None:
     """Drive and push a trained robot in the browser."""
-    run = Run.open(policy or next(iter(shipped("policy")), ""))
+    run = api.open_policy(policy or next(iter(shipped("policy")), ""), task, trained_on)
     if hz is not None:
         require_budget(run, hz)
 
@@ -44,6 +43,8 @@ def export(**options: Any) -> None:
     where = f" on {exported.back_end}" if exported.back_end else ""
     print(f"Wrote policy.onnx, controller.c and controller.h to {options['out']}.")
     print(f"They match the simulator{where} to {max(exported.differences.values()):.1e} of the limits.")
+    if exported.estimated_inputs:
+        print(f"No sensor gives these inputs, so they need an estimator: {', '.join(exported.estimated_inputs)}.")
     if "controller.c" not in exported.differences:
         print("controller.c was not checked, because there is no `cc` on the PATH.")
 

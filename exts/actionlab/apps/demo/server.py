@@ -39,6 +39,7 @@ def require_free(port: int) -> None:
 def serve(run: Run, port: int, hz: float | None = None) -> None:
     """Runs until interrupted. ``hz`` is the budget with which the first policy starts, if that is adaptive."""
     require_free(port)
+    first = run
     server = viser.ViserServer(HOST, port, label="actionlab", verbose=False)
     try:
         panel = Panel(server, list(dict.fromkeys([run.name, *shipped("policy")])))
@@ -46,7 +47,7 @@ def serve(run: Run, port: int, hz: float | None = None) -> None:
         while True:
             panel.status.value = "Loading"
             _drive(run, server, panel, hz)
-            run, hz = Run.open(panel.policy.value), None
+            run, hz = first if panel.policy.value == first.name else Run.open(panel.policy.value), None
     finally:
         server.stop()
 
@@ -106,6 +107,7 @@ def _drive(run: Run, server: viser.ViserServer, panel: Panel, hz: float | None) 
                     pushes += 1
                 else:
                     obs, _ = env.reset()
+                    policy.reset()
                     pushes = 0
             if velocity:
                 velocity.command[0] = torch.tensor(panel.command())
@@ -113,7 +115,8 @@ def _drive(run: Run, server: viser.ViserServer, panel: Panel, hz: float | None) 
                 budget.set(max(panel.budget.value, budget.range.lowest))
             if hold is None or hold.clock.due[0]:
                 action = policy(obs)
-            obs, *_ = env.step(action)
+            obs, _, done, _ = env.step(action)
+            policy.reset(done)
             length = int(hold.steps[0]) if hold and hold.decided[0] else length
             if step % frame_steps == 0:
                 view.update()

@@ -13,7 +13,7 @@ from typing import Any
 
 from ...common.errors import UserError, unknown
 from ...common.shipped import shipped
-from ...isaac.registry import installed_tasks
+from ...isaac.registry import task_kwargs
 from ...policy.arguments import selecting
 
 ROOT = Path(__file__).resolve().parents[4]
@@ -48,8 +48,7 @@ def add_robot(stage: Any, name: str) -> str:
 
 def command(action: str, task: str, presets: str = "", checkpoint: str = "") -> list[str]:
     """Isaac Lab's ``train`` or ``play`` command, which runs in a process of its own beside the editor."""
-    if task not in installed_tasks():
-        raise unknown("task", task, installed_tasks())
+    task_kwargs(task)
     if action == "play" and not Path(checkpoint.strip()).expanduser().is_file():
         raise UserError(f"There is no checkpoint at '{checkpoint}'. Give the path of a model_N.pt.")
     words = [str(python_of(Path(sys.executable), Path(sys.prefix))), "-m", "isaaclab", action, "--task", task]
