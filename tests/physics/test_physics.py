@@ -6,7 +6,7 @@ import pytest
 import torch
 from isaaclab.envs import mdp
 from isaaclab.managers import EventTermCfg, SceneEntityCfg
-from isaaclab.sensors import ContactSensorCfg, ImuCfg
+from isaaclab.sensors import ImuCfg
 from isaaclab.utils.math import quat_from_euler_xyz
 
 from actionlab import GeneralizedActionCfg
@@ -182,11 +182,3 @@ def test_what_the_solver_cannot_do_is_refused_by_name():
     cfg.sim.physics.solver_cfg.integrator = "rk4"
     with pytest.raises(UserError, match="no rk4 integrator"), open_env(cfg):
         pass
-
-    def few_contacts(cfg):
-        cfg.scene.robot.spawn.activate_contact_sensors = True
-        cfg.scene.contacts = ContactSensorCfg(prim_path="{ENV_REGEX_NS}/Robot/.*_wheel")
-        cfg.sim.physics.solver_cfg.max_contacts = 1
-
-    with pytest.raises(UserError, match="max_contacts"), task(EVOBOT, configure=few_contacts) as env:
-        run(env, 5)

@@ -36,9 +36,8 @@ class AdoptionCfg:
     deploy: Any = False
     is_settled: bool = False
 
-    @property
     def selectors(self) -> list[str]:
-        """The argument that makes these choices."""
+        """Returns the argument that makes these choices."""
         return selecting([name for name in (self.space, "deploy" if self.deploy else None) if name])
 
 

@@ -85,7 +85,7 @@ def origin_of(task: TaskEnv) -> Origin:
         task.origin = Origin(name, [])
         if is_ours(name) and (given := task.cfg_as_given) is not None:
             settle(given)
-            selectors = given.actionlab.selectors if hasattr(given, "actionlab") else []
+            selectors = given.actionlab.selectors() if hasattr(given, "actionlab") else []
             with quiet(), torch.random.fork_rng(devices=[]):
                 task.origin = Origin.of_script(name, given, resolve(name, selectors, agent=None)[0], selectors)
     return task.origin
