@@ -77,7 +77,7 @@ def pendulum(kind=ImplicitActuatorCfg, envs=2, **drive):
 
 @contextlib.contextmanager
 def adopted(cfg, *presets, **arguments):
-    """The running task, after `add_presets` and a choice of presets. It runs on mujoco_cpu unless one says otherwise."""
+    """The running task, after `add_presets` and a choice of presets. By default it runs on mujoco_cpu."""
     actionlab.add_presets(cfg, **arguments)
     back_end = [] if {"newton_mjwarp", "ovphysx"} & set(presets) else ["mujoco_cpu"]
     with open_env(resolve_presets(cfg, [*presets, *back_end])) as env:

@@ -12,6 +12,7 @@ from isaaclab.physics import PhysicsManager
 from isaaclab_newton.physics import NewtonManager, NewtonMJWarpManager
 from isaaclab_rl.entrypoints import dispatch
 from isaaclab_rl.entrypoints.backends import play_rsl_rl, train_rsl_rl
+from isaaclab_tasks.utils import hydra
 from newton.solvers import SolverMuJoCo
 from rsl_rl.modules import EmpiricalNormalization
 
@@ -22,7 +23,10 @@ from helpers import ROOT
 pytestmark = pytest.mark.unit
 USED = {
     "actions/assetless.py": {ActionTerm: "_debug_vis_handle _export_IO_descriptor"},
-    "isaac/describe.py": {JointAction: "_joint_names _offset _scale"},
+    "actions/stock.py": {JointAction: "_asset _clip _joint_names _offset _scale"},
+    "isaac/alternatives.py": {hydra: "_preset_fields"},
+    "isaac/flat_groups.py": {ManagerBasedRLEnv: "_configure_gym_env_spaces"},
+    "isaac/describe.py": {JointAction: "_joint_names"},
     "isaac/commands.py": {train_rsl_rl: "_resolve_checkpoint", play_rsl_rl: "_resolve_checkpoint"},
     "isaac/dispatch.py": {dispatch: "_resolve_default_library _run_backend"},
     "isaac/final_observation.py": {
@@ -33,11 +37,16 @@ USED = {
     "physics/manager.py": {
         PhysicsManager: "_cfg _sim _sim_time",
         NewtonManager: "_adapter _apply_deterministic_request _filter_solver_kwargs _needs_collision_pipeline "
-        "_num_substeps _solver _state_force_callbacks _supports_rigid_body_force_input _use_single_state",
+        "_num_substeps _solver _state_force_callbacks _supports_rigid_body_force_input _use_single_state "
+        "_report_contacts _update_sensors",
         NewtonMJWarpManager: "_build_solver",
     },
     "physics/none.py": {PhysicsManager: "_sim_time"},
-    "physics/solver.py": {SolverMuJoCo: "_mujoco_warp_step _set_const_0_with_physical_meaninertia"},
+    "physics/solver.py": {
+        SolverMuJoCo: "_mujoco_warp_step _set_const_0_with_physical_meaninertia _use_mujoco_contacts"
+    },
+    "physics/speed_limits.py": {SolverMuJoCo: "_mujoco_warp_step"},
+    "physics/warp_manager.py": {NewtonManager: "_collision_cfg", NewtonMJWarpManager: "_build_solver _create_solver"},
     "physics/stepping.py": {
         ManagerBasedEnv: "_physics_handles_decimation",
         ManagerBasedRLEnv: "_physics_handles_decimation",

@@ -1,6 +1,7 @@
 """Isaac Lab's own tasks as twins. None of these tests downloads anything."""
 
 import contextlib
+import copy
 import socket
 import subprocess
 import sys
@@ -11,13 +12,14 @@ import pytest
 import torch
 from isaaclab.utils import to_dict, validate
 from isaaclab_rl.rsl_rl import RslRlVecEnvWrapper
-from isaaclab_tasks.utils import resolve_task_config
+from isaaclab_tasks.utils import load_cfg_from_registry, resolve_presets, resolve_task_config
 
 import actionlab
 from actionlab.actions.generalized_cfg import GeneralizedActionCfg
 from actionlab.common.configs import terms_of
 from actionlab.common.errors import UserError
-from actionlab.common.names import HOLDS, SPACES
+from actionlab.common.names import AGENT, HOLDS, SPACES
+from actionlab.isaac.adoption import settle
 from actionlab.isaac.launching import launch
 from actionlab.isaac.machine import choose_device
 from actionlab.isaac.offline import use_stand_ins
@@ -143,14 +145,19 @@ def outcomes(name):
     assert own.sim.physics is None or back_end_of(twin.sim.physics) == back_end_of(own.sim.physics)
     assert "rsl_rl_cfg_entry_point" in own_agent or type(agent) is actionlab.AgentCfg
     refused = {}
+    unresolved = [load_cfg_from_registry(PREFIX + name, key) for key in ("env_cfg_entry_point", AGENT)]
     for presets in [*map(",".join, zip(SPACES, [*HOLDS, "mujoco_cpu", "ovphysx"], strict=True)), "deploy,adaptive"]:
         for tried in (presets, presets.partition(",")[2]):
+            cfg, agent = (resolve_presets(copy.deepcopy(part), tried.split(",")) for part in unresolved)
             try:
-                cfg, _ = resolve(PREFIX + name, [f"presets={tried}"])
+                settle(cfg, agent)
             except UserError as error:
                 refused[tried] = str(error)
                 continue
             validate(cfg.actions)
+            assert cfg.actions.hold.max_steps != 1 or not set(tried.split(",")) & set(HOLDS)
+            if "mujoco_cpu" in tried:
+                assert back_end_of(cfg.sim.physics) == "mujoco_cpu"
             if tried.partition(",")[0] in SPACES:
                 assert any(isinstance(term, GeneralizedActionCfg) for term in terms_of(cfg.actions).values())
             break

@@ -150,13 +150,10 @@ def test_a_delay_counts_physics_steps(physics):
 @everywhere
 def test_a_joint_reports_the_effort_of_the_last_physics_step(physics):
     with adopted(scene(gravity=0.0, damping=1e-6), physics) as env:
-        run(env, 1, 1.0)
-        angle = speed = 0.0
-        for _ in range(3):
-            speed += 0.005 * 4 * (0.5 - angle) / INERTIA
-            angle += 0.005 * speed
+        data = run(env, 4, 1.0)
+        angle = float(data.joint_pos.torch[0, 0] - 0.005 * data.joint_vel.torch[0, 0])
         effort = env.unwrapped.scene["robot"].actuators.applied_effort.torch[0, 0]
-        assert float(effort) == pytest.approx(4 * (0.5 - angle), abs=0.01)
+        assert float(effort) == pytest.approx(4 * (0.5 - angle), abs=0.01)  # the first step's is 0.1 higher
 
 
 @everywhere

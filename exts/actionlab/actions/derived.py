@@ -49,9 +49,7 @@ def fill_in(
         table = stock.coefficients(actuators).T.tolist()
     else:
         gains = torch.stack(_gains(derive, asset, names, actuators, stock, dt)).T.tolist()
-        table = [
-            spaces_from([], DeriveCfg(**dict(zip(GAINS, own, strict=True))))[space].coefficients() for own in gains
-        ]
+        table = [spaces_from([], dict(zip(GAINS, own, strict=True)))[space].coefficients() for own in gains]
     for field, values in zip(COEFFICIENTS, zip(*table, strict=True), strict=True):
         if getattr(cfg, field) is None:
             setattr(cfg, field, _by_joint(names, values))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 from isaaclab.managers import ActionTerm
@@ -48,7 +48,7 @@ class GeneralizedAction(ActionTerm):
     def __init__(self, cfg: GeneralizedActionCfg, env: ManagerBasedEnv) -> None:
         super().__init__(cfg, env)
         asset = self._asset
-        like = cfg.derive and cfg.derive.like
+        like: Any = None if cfg.derive is None else cfg.derive.like
         stock = StockAction.of(like.class_type(like, env)) if type(like) in SPACE_OF else None
         self.joint_names = names = _in_order(cfg.joint_names, asset.joint_names, stock)
         self.joint_ids = self._tensor([asset.joint_names.index(name) for name in names])

@@ -225,10 +225,10 @@ class GeneralizedActionCfg(ActionTermCfg):
             require_range(f"randomize['{pattern}']", factors, 0)
 
 
-def spaces_from(joint_names: list[str], gains: DeriveCfg, **shared: Any) -> dict[str, GeneralizedActionCfg]:
-    """Returns all seven action spaces by name. Multi-step integrators reach a full action's target in ten steps."""
+def spaces_from(joint_names: list[str], gains: dict[str, Any], **shared: Any) -> dict[str, GeneralizedActionCfg]:
+    """Returns the seven action spaces, from :data:`GAINS`. An integrator reaches a full target in ten steps."""
     cfg = GeneralizedActionCfg
-    kp, kd, position, velocity, torque = (getattr(gains, name) for name in GAINS)
+    kp, kd, position, velocity, torque = (gains[name] for name in GAINS)
     return {
         "position": cfg.position(joint_names, kp, kd, position, **shared),
         "velocity": cfg.velocity(joint_names, kd, velocity, **shared),

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..common.errors import UserError, unknown
 from ..common.names import BACK_ENDS, DISTILLATION_STEPS, EPISODES, EVALUATION_SEED, SPACES
@@ -75,7 +75,7 @@ def evaluate(
         raise UserError("Name at least one policy.")
     files = {kind: Path(path) for kind, path in {"results": json, "evaluation report": report}.items() if path}
     outputs = Outputs(files, force, inputs=[run.checkpoint for run in runs])
-    budgets = list(dict.fromkeys(hz)) if isinstance(hz, list | tuple) else [] if hz is None else [hz]
+    budgets: list[Any] = list(dict.fromkeys(hz)) if isinstance(hz, list | tuple) else [] if hz is None else [hz]
     for run, budget in itertools.product([run for run in runs if run.record.spec.hold.is_adaptive] or runs, budgets):
         require_budget(run, budget)
     if not wake_ups and not any(run.record.spec.hold.wake_ups for run in runs):

@@ -287,7 +287,9 @@ def _add_reading(blueprint: Blueprint, term: Input) -> Reading:
 
 
 def _layers(policy: MLPModel) -> tuple[Memory | None, list[Layer]]:
-    linear = [(layer.weight, layer.bias) for layer in policy.mlp if isinstance(layer, nn.Linear)]
+    linear: list[tuple[torch.Tensor, torch.Tensor]] = [
+        (layer.weight, layer.bias) for layer in policy.mlp if isinstance(layer, nn.Linear)
+    ]
     if isinstance(policy.mlp[-1], nn.Unflatten):  # the network gives its noise too, after the mean
         weight, bias = linear.pop()
         linear.append((weight[: len(bias) // 2], bias[: len(bias) // 2]))
@@ -311,7 +313,7 @@ def _used_outputs(layer: Layer, distribution: HoldDistribution) -> tuple[Layer, 
     weight, bias = layer
     holds, first_score = int(distribution.opened), len(bias) - distribution.choices
     vectors = np.arange(first_score).reshape(-1, distribution.output_dim)
-    used = [index == 0 or weight[rows].any() or bias[rows].any() for index, rows in enumerate(vectors)]
+    used = [bool(index == 0 or weight[rows].any() or bias[rows].any()) for index, rows in enumerate(vectors)]
     rows = np.concatenate([*vectors[used], first_score + np.arange(holds if holds > 1 else 0)])
     return (weight[rows], bias[rows]), distribution.weights.cpu().numpy()[:holds, used]
 

@@ -52,7 +52,7 @@ def derived_term(space: str, like: Any, gains: dict[str, Any], joint_names: list
     if not (names := joint_names or getattr(like, "joint_names", None)):
         raise UserError(f"A {type(like).__name__} names no joints. Give add_presets the joint names.")
     given = {name: gains.get(name) for name in GAINS}
-    example = spaces_from([], DeriveCfg(**dict.fromkeys(GAINS, 1.0)))[space]
+    example = spaces_from([], dict.fromkeys(GAINS, 1.0))[space]
     fields |= {"derive": DeriveCfg(space=space, like=like if type(like) in SPACE_OF else None, **given)}
     fields |= {"joint_names": [names] if isinstance(names, str) else list(names), "action_gain": example.action_gain}
     fields |= {name: value for name, value in gains.items() if name not in (*GAINS, "default", "points")}

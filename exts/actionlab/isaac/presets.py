@@ -6,7 +6,7 @@ from typing import Any
 
 from isaaclab_tasks.utils import PresetCfg, preset
 
-from ..actions.generalized_cfg import GAINS, DeriveCfg, GeneralizedActionCfg, PerJoint, spaces_from, typed_configclass
+from ..actions.generalized_cfg import GAINS, GeneralizedActionCfg, PerJoint, spaces_from, typed_configclass
 from ..actions.hold_cfg import HoldCfg
 from ..common.configs import fields_of, get_path, set_path, terms_of
 from ..common.errors import UserError, unknown
@@ -48,9 +48,7 @@ def action_presets(
         points: Fields to replace in some spaces, such as ``{"velocity": {"c2": -2.0}}``.
         shared: Fields for every space, such as ``asset_name`` or ``motor``.
     """
-    gains = DeriveCfg(
-        kp=kp, kd=kd, position_scale=position_scale, velocity_scale=velocity_scale, torque_scale=torque_scale
-    )
+    gains = dict(zip(GAINS, (kp, kd, position_scale, velocity_scale, torque_scale), strict=True))
     return _as_presets(spaces_from(joint_names, gains, **shared), default, points)
 
 

@@ -1,5 +1,6 @@
 """Finding the installed tasks."""
 
+import functools
 from importlib import metadata
 
 from ..common.errors import UserError
@@ -21,16 +22,21 @@ def is_ours(task: str) -> bool:
     """Whether a task uses actionlab's entry point, as every twin does."""
     import gymnasium
 
-    installed_tasks()
+    _load_packages()
     find_twin(task)
     return task in gymnasium.registry and gymnasium.registry[task].entry_point == ENTRY_POINT
+
+
+@functools.cache
+def _load_packages() -> None:
+    for entry in metadata.entry_points(group="isaaclab.tasks"):
+        entry.load()
 
 
 def installed_tasks() -> list[str]:
     """Returns the tasks that use actionlab's entry point, other than the twins."""
     import gymnasium
 
-    for entry in metadata.entry_points(group="isaaclab.tasks"):
-        entry.load()
+    _load_packages()
     specs = gymnasium.registry.items()
     return [task for task, spec in specs if spec.entry_point == ENTRY_POINT and "twin_of" not in spec.kwargs]

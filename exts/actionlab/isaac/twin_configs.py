@@ -26,7 +26,9 @@ def __getattr__(name: str) -> Callable[[], Any]:
 
 
 def _twin_config(task: str, key: str) -> Any:
-    cfg = copy.deepcopy(load_cfg_from_registry(task, key))
+    cfg = load_cfg_from_registry(task, key)
+    if cfg is gymnasium.spec(task).kwargs[key]:  # the task was registered with an object, and not with its class
+        cfg = copy.deepcopy(cfg)
     if key == "env_cfg_entry_point":
         cfg = each_alternative(cfg, functools.partial(_adopt, task))
     return like_mujoco_warp(cfg) if isinstance(cfg, PresetCfg) or key != "env_cfg_entry_point" else cfg

@@ -55,11 +55,8 @@ class DecisionPpoCfg(RslRlPpoAlgorithmCfg):
     explore_like: str | None = None
     """An action space. Before training, the actor learns to give the torques of an untrained policy in that space."""
 
-    first_hold_s: float = 0.0
-    """An untrained policy first learns with the one hold that is nearest to this length."""
-
     holds_open: tuple[float, float] = (0.05, 0.35)
-    """Until the first share of the run, every hold is that one. By the second, all lengths are open."""
+    """Until the first share of the run, every hold is the shortest. By the second, all lengths are open."""
 
     hold_practice: tuple[float, float] = (0.5, 0.1)
     """The share of decisions whose hold is drawn from around the chosen one, at the run's start and at its end."""

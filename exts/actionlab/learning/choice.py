@@ -72,25 +72,15 @@ class HoldChoice:
         self._lengths = torch.tensor(hold.lengths, dtype=torch.float32, device=device)
         self._practice = options.hold_practice[0]
         self._preferred_hold = torch.ones(self.costs.levels, device=device)
-        self.first, self._lowest = 0, 0
-        """The choice that the run began with, and the shortest that is open."""
         self._refresh()
-
-    def start_afresh(self, control_period: float) -> None:
-        """Closes all holds but the one that an untrained policy starts with."""
-        steps = round(self._options.first_hold_s / control_period) - self._hold.lengths[0]
-        self.first = min(max(steps, 0), self._hold.choices - 1)
-        self.distribution.opened.fill_(self.first + 1)
 
     def schedule(self, progress: float) -> None:
         """Opens the holds that are due at this share of the run. None that is open is closed again."""
         (start, end), (first, last) = self._options.holds_open, self._options.hold_practice
         share = 1.0 if progress >= end else max(progress - start, 0.0) / max(end - start, 1e-9)
-        longer = self._hold.choices - 1 - self.first
-        opened = max(int(self.distribution.opened), 1 + self.first + math.ceil(share * longer))
-        self._lowest = self.first - math.ceil(share * self.first)
+        opened = max(int(self.distribution.opened), 1 + math.ceil(share * (self._hold.choices - 1)))
         self.distribution.opened.fill_(opened)
-        self.costs.open(self._hold.lengths[self._lowest : opened])
+        self.costs.open(self._hold.lengths[:opened])
         self._practice = first + (last - first) * min(progress, 1.0)
         self._refresh()
 
@@ -98,7 +88,7 @@ class HoldChoice:
         """Returns whole actions to train with."""
         self.distribution.update(self._actor.mlp(self._actor.get_latent(obs)))
         scores = self.distribution.scores(self.distribution.output) + self._pull[self.costs.level_of_env[envs]]
-        shares = scores.masked_fill(self._is_closed, -math.inf).softmax(1) @ self._with_practice
+        shares = scores.softmax(1) @ self._with_practice
         choice = (shares / torch.empty_like(shares).exponential_().clamp(min=1e-20)).argmax(1)
         return self.distribution.sample_for(choice)
 
@@ -151,7 +141,7 @@ class HoldChoice:
     def keep_rates(self, obs: TensorDict, reward_size: Tensor) -> None:
         """Moves the costs that training is to find, after an update on the decisions ``obs``."""
         opened = int(self.distribution.opened)
-        if not self.costs.is_found or opened == self._lowest + 1:
+        if not self.costs.is_found or opened == 1:
             return
         self.costs.update(self._preferred_hold, float(mean_over_ranks(reward_size, self._is_multi_gpu)))
         if self._hold.cfg.target_hz is not None:
@@ -169,7 +159,7 @@ class HoldChoice:
         cost = self.costs.cost * self._options.reward_scale
         self._exact = self._values.exact_part(cost, self.costs.rate)
         self._temperature = (_TEMPERATURE * cost).clamp(min=1e-6).unsqueeze(1)
-        self._is_closed = (self.distribution.closed < 0) | (self._lengths < self._hold.lengths[self._lowest])
+        self._is_closed = self.distribution.closed < 0
         distance = (self._lengths.unsqueeze(1) / self._lengths).log() / _PRACTICE_SPREAD
         nearby = (distance.square() / -2).exp().clamp(min=_PRACTICE_FLOOR).masked_fill(self._is_closed, 0.0)
         same = torch.eye(len(nearby), device=nearby.device)

@@ -20,11 +20,13 @@ from ..common.errors import UserError, note
 from ..isaac.env import task_env_in
 from ..physics.stepping import step_coarsely
 from ..policy.columns import columns_of
+from ..policy.holds import without_column
 from ..policy.network import match_normalizer, with_all_vectors
 from ..policy.record import Record
 from . import setup
 from .cfg import DecisionPpoCfg
 from .choice import HoldChoice
+from .foresight import foresee
 from .imitation import explore_like
 from .log import DecisionLog
 from .returns import HoldReturn, Surprised, decision_advantages
@@ -127,7 +129,7 @@ class DecisionPPO(PPO):
                 )
         if self.choice is not None:
             if is_fresh:
-                self.choice.start_afresh(self.task.unwrapped.step_dt)
+                self.choice.distribution.opened.fill_(1)
             self.choice.schedule(self.iteration / max(self.schedule_length, 1))
         if is_fresh and self._options.explore_like is not None:
             explore_like(self._env, self, record, self._options.explore_like)
@@ -239,13 +241,13 @@ class DecisionPPO(PPO):
         if self.choice is not None:
             self.choice.keep_rates(self.storage.observations[0], self._reward_size)
             self._reward_size.zero_()
-            self.choice.schedule(self.iteration / self.schedule_length)
+            self._open_holds(self.choice)
         self._anneal(self.iteration / self.schedule_length)
         self._choose_physics_step()
         return losses
 
     def save(self) -> dict:
-        own = {"costs": self.choice.costs.state_dict(), "first_hold": self.choice.first} if self.choice else {}
+        own = {"costs": self.choice.costs.state_dict()} if self.choice else {}
         return super().save() | {"actionlab": own}
 
     def adapt(
@@ -289,7 +291,6 @@ class DecisionPPO(PPO):
             self._anneal(self.iteration / self.schedule_length)
             if self.choice is not None and own.get("costs"):
                 self.choice.costs.load_state_dict(own["costs"])
-                self.choice.first = own.get("first_hold", 0)
             elif self.choice is not None and own.get("switch_cost"):  # format 1
                 self.choice.costs.load_state_dict(self.choice.costs.state_dict() | {"cost": [own["switch_cost"]]})
         if self.hold is not None:
@@ -298,6 +299,15 @@ class DecisionPPO(PPO):
 
     def is_finite(self) -> bool:
         return all(bool(p.isfinite().all()) for group in self.optimizer.param_groups for p in group["params"])
+
+    def _open_holds(self, choice: HoldChoice) -> None:
+        was_closed = int(choice.distribution.opened) == 1
+        choice.schedule(self.iteration / self.schedule_length)
+        if was_closed and int(choice.distribution.opened) > 1:
+            limits = without_column(self.task.action_limits, choice.distribution.column).to(self.device)
+            foresee(self.models["actor"], self.rollout, limits, self.is_multi_gpu)
+            for symmetry in self.symmetries.values():
+                symmetry.tie_weights()
 
     def _decide(self, obs: TensorDict, envs: Tensor | slice) -> list[Tensor]:
         action = self.actor(obs, stochastic_output=True) if self.choice is None else self.choice.decide(obs, envs)

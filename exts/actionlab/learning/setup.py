@@ -64,7 +64,6 @@ def fit_to_task(cfg: dict[str, Any], task: TaskEnv) -> tuple[dict[str, Any], Dec
     if not 0 <= options.coarse_share <= 1:
         raise UserError(f"agent.algorithm.coarse_share must lie between 0 and 1, not at {options.coarse_share}.")
     require_number("agent.algorithm.hold_noise", options.hold_noise, 0)
-    require_number("agent.algorithm.first_hold_s", options.first_hold_s, 0)
     for name in ("holds_open", "hold_practice"):
         shares = getattr(options, name)
         if not isinstance(shares, list | tuple) or len(shares) != 2 or not all(0 <= share <= 1 for share in shares):

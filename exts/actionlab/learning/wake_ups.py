@@ -15,6 +15,7 @@ from ..policy.compare import short_name
 from ..policy.spec import Input
 from ..policy.wake_up import WakeUp
 from .ranks import mean_over_ranks
+from .regression import has_enough_rows, ridge_regression
 
 SHARE_OF_A_DECISION = 0.03
 """The most arithmetic that one check may take."""
@@ -66,11 +67,10 @@ class WakeUpFit:
         check, steps = self._check, Change(*map(torch.cat, zip(*self._changes, strict=True)))
         going_on = ~steps.done
         sources, now = torch.cat([steps.before, steps.action], dim=1)[going_on], steps.now[going_on]
-        enough = torch.tensor(float(len(sources) > 2 * sources.shape[1]), device=now.device)
-        if self._mean_over_ranks(enough) < 1:
+        if not has_enough_rows(sources, self._is_multi_gpu):
             return
         least = (_LEAST_LIMIT * self._mean_over_ranks(now.std(0))).clamp(min=1e-4)
-        weight, bias = self._ridge_regression(sources, now[:, self._sensors])
+        weight, bias = ridge_regression(sources, now[:, self._sensors], _RIDGE, self._is_multi_gpu)
         errors = (now[:, self._sensors] - nn.functional.linear(sources, weight, bias)).abs()
         limit = self._limit(errors, _USUAL).maximum(least[self._sensors])
         excess = self._mean_over_ranks((errors / limit - 0.5).clamp(0, 3).square().mean(0))
@@ -85,17 +85,6 @@ class WakeUpFit:
             "command_limit": self._limit(moves, _USUAL_FOR_COMMANDS).maximum(least[self._commands]),
         }
         check.load_state_dict(fitted)
-
-    def _ridge_regression(self, sources: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Returns the weight and the bias of a linear layer."""
-        mean, target_mean = self._mean_over_ranks(sources.mean(0)), self._mean_over_ranks(targets.mean(0))
-        spread = self._mean_over_ranks(sources.std(0)).clamp(min=1e-4)
-        scaled = ((sources - mean) / spread).double()
-        covariance = self._mean_over_ranks(scaled.T @ scaled / len(scaled))
-        with_targets = self._mean_over_ranks(scaled.T @ (targets - target_mean).double() / len(scaled))
-        covariance.diagonal().add_(_RIDGE)
-        weight = torch.linalg.solve(covariance, with_targets).T.float() / spread
-        return weight, target_mean - weight @ mean
 
     def _limit(self, errors: Tensor, usual: float) -> Tensor:
         rare = max(round((1 - usual) * len(errors)), 1)

@@ -36,8 +36,7 @@ def _recipe(input_mix: dict[str, Any], entropy: float = 0.003) -> DecisionPpoCfg
         final_kl=0.008,
         final_std=0.05,
         entropy_coef=entropy,
-        first_hold_s=0.1,
-        holds_open=(0.4, 0.7),
+        holds_open=(0.25, 0.45),
         hold_practice=(0.3, 0.1),
         hold_noise=0.25,
         use_mixed_precision=has_bfloat16(),
@@ -74,9 +73,9 @@ def _set_networks(agent: Any, paper_activation: str, paper_normalizes: bool) -> 
 @configclass
 class JoystickAgentCfg(AgentCfg):
     experiment_name = "go1_joystick"
-    num_steps_per_env = or_paper(when_holding(32, otherwise=16), _TARC_STEPS)
+    num_steps_per_env = or_paper(16, _TARC_STEPS)
     max_iterations = or_paper(
-        when_holding(1500, otherwise=by_device(cpu=1800, cuda=2000)),
+        when_holding(2400, otherwise=by_device(cpu=1800, cuda=2000)),
         math.ceil(600e6 / (PAPER_ENVS * _TARC_STEPS)),
     )
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy", "critic"])}

@@ -56,7 +56,7 @@ class SceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     joints = shared.leg_actions(kp=35.0)
-    hold = hold_presets(or_paper(when_holding(0.05, tarc10=0.1, otherwise=DECISION_COST), DECISION_COST))
+    hold = hold_presets(or_paper(when_holding(0.08, tarc10=0.1, otherwise=DECISION_COST), DECISION_COST))
 
 
 @configclass
@@ -204,7 +204,7 @@ class CurriculumCfg:
             "rewards.termination.weight": 0.4,
             "commands.velocity.full_stick": 0.0,
         },
-        between=when_holding((160.0, 320.0), otherwise=(40.0, 100.0)),
+        between=(40.0, 100.0),
     )
 
 
@@ -212,7 +212,7 @@ class CurriculumCfg:
 class JoystickEnvCfg(TaskCfg):
     recorded_fields: ClassVar[tuple[str, ...]] = ("stride_hz",)
 
-    stride_hz: float = when_holding(2.5, otherwise=STRIDE_HZ)
+    stride_hz: float = when_holding(2.4, otherwise=STRIDE_HZ)
     """Of the recipe's clock and trot. Slower strides need fewer decisions."""
 
     decimation = 5

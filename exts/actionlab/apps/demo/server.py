@@ -93,7 +93,7 @@ def _drive(run: Run, server: viser.ViserServer, panel: Panel, hz: float | None) 
         view, dt, velocity = View(server, base), base.step_dt, velocity_of(base)
         panel.start(velocity.command.shape[1] if velocity else 0)
         budget = hold.budget if hold else None
-        panel.offer_budget(budget and budget.range, session.keep_to(hz))
+        panel.offer_budget(None if budget is None else budget.range, session.keep_to(hz))
         frame_steps, plot_steps = (max(1, round(seconds / dt)) for seconds in (_FRAME_S, _PLOT_S))
         due = last_plot = time.monotonic()
         action, length, pushes, commanded, speed = policy(obs), 1, 0, 0.0, 0.0
