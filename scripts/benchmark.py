@@ -7,7 +7,7 @@ from benchmarks import commands, deployment, stepping
 from actionlab.isaac.process import prepare_process
 
 PARTS = (
-    *(stepping.step, stepping.solver, stepping.terms),
+    *(stepping.step, stepping.solver, stepping.terms, stepping.twin),
     *(commands.commands, commands.study),
     *(deployment.controller, deployment.sysid),
 )

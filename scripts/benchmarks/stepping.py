@@ -2,9 +2,11 @@
 
 import argparse
 import contextlib
+import runpy
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 from .common import alone, peak_gb, table
@@ -82,6 +84,32 @@ def step(options: argparse.Namespace) -> None:
                 yield [task, f"`{physics}`" if physics else "its own", *cells, *[""] * (len(sizes) - len(own))]
 
     table(["Task", "Back end", *map(str, sizes)], rows())
+
+
+def _twin_speed(task: str, args: list[str], envs: int, seconds: float) -> float:
+    import torch
+
+    from actionlab.isaac.overrides import resolve
+    from actionlab.isaac.session import open_env
+
+    robot = runpy.run_path(str(Path(__file__).parents[2] / "tests" / "local_go2.py"))["local"]()
+    cfg = resolve(f"ActionLab-{task}", [robot, *args])[0]
+    cfg.scene.num_envs, cfg.seed = envs, 0
+    with open_env(cfg) as env:
+        times = _step_times(env, lambda _: torch.randn(envs, env.num_actions, device=env.device))
+        return envs / statistics.mean(_for(seconds, times))
+
+
+def twin(options: argparse.Namespace) -> None:
+    """Control steps per second of Isaac Lab's Go2 tasks with random actions: on their own back end, and on ours."""
+
+    def row(ground: str, envs: int) -> list[Any]:
+        task = f"Isaac-Velocity-{ground}-UnitreeGo2"
+        own, ours = (alone(_twin_speed, task, args, envs, options.seconds) for args in ([], ["physics=mujoco_cpu"]))
+        return [ground, envs, f"{own:,.0f}", f"{ours:,.0f}", f"{ours / own:.1f}×"]
+
+    rows = (row(ground, envs) for ground in ("Flat", "Rough") for envs in options.envs or [512])
+    table(["Task", "Environments", "`newton_mjwarp`", "`mujoco_cpu`", "Ratio"], rows)
 
 
 def _timed(function: Callable, *args: Any, **kwargs: Any) -> float:

@@ -8,8 +8,10 @@ from isaaclab.managers import EventTermCfg, ObservationGroupCfg, ObservationTerm
 from isaaclab_tasks.utils import preset
 
 from actionlab.common.errors import UserError
-from helpers import constant
-from small_tasks import INERTIA, adopted, go2, pendulum
+from actionlab.isaac.twins import PREFIX
+from actionlab.learning import imitation
+from helpers import constant, train
+from small_tasks import INERTIA, PENDULUM, adopted, go2, pendulum
 
 pytestmark = pytest.mark.integration
 GAINS = {"kp": 4.0, "kd": 0.4, "position_scale": 0.5, "velocity_scale": 10.0, "torque_scale": 5.0}
@@ -92,6 +94,12 @@ def test_an_event_on_the_gains_reaches_the_coefficients(kind, space, law):
         assert term_of(env).coefficients[:, 0, 0].tolist() == pytest.approx(law)
         if space == "position":  # 8·(0.5 - q) = 1.962·sin(q)
             assert angles(env, [1.0] * 100)[-1].tolist() == pytest.approx([0.4037] * 2, abs=1e-3)
+
+
+def test_exploring_like_another_space_derives_that_space_too(cwd, capfd, monkeypatch):
+    monkeypatch.setattr(imitation, "_EXPLORATION_ROUNDS", 1)
+    train(PREFIX + PENDULUM, "presets=torque,tarc3", "physics=mujoco_cpu", "agent.algorithm.explore_like=position")
+    assert "'position' has these coefficients" in capfd.readouterr().err
 
 
 def zeros(env, shape):

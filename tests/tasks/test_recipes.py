@@ -81,7 +81,7 @@ def test_the_go1s_paper_preset_is_tarcs():
     assert cfg.curriculum is None
 
 
-@pytest.mark.parametrize("name", [name for name, folder in shipped("policy").items() if list(folder.glob("*.txt"))])
+@pytest.mark.parametrize("name", shipped("policy"))
 def test_a_shipped_policy_is_the_whole_run_of_its_recorded_command(name):
     assert (shipped("policy")[name] / "command.txt").read_text().strip() == SHIP["command_of"](Run.open(name))
 

@@ -49,11 +49,10 @@ class GeneralizedAction(ActionTerm):
         super().__init__(cfg, env)
         asset = self._asset
         like: Any = None if cfg.derive is None else cfg.derive.like
-        stock = StockAction.of(like.class_type(like, env)) if type(like) in SPACE_OF else None
+        self._stock = stock = StockAction.of(like.class_type(like, env)) if type(like) in SPACE_OF else None
         self.joint_names = names = _in_order(cfg.joint_names, asset.joint_names, stock)
         self.joint_ids = self._tensor([asset.joint_names.index(name) for name in names])
-        if cfg.is_derived:
-            derived.fill_in(cfg, asset, names, stock, env.physics_dt)
+        self.fill_in(cfg)
         self.nominal = self.per_joint(cfg.coefficients())
         """The configured coefficients, [4, joints]."""
         self.source = self.nominal if cfg.source is None else self.per_joint(cfg.source)
@@ -145,6 +144,11 @@ class GeneralizedAction(ActionTerm):
     @property
     def qd(self) -> Tensor:
         return self._asset.data.joint_vel.torch.index_select(1, self.joint_ids)
+
+    def fill_in(self, cfg: GeneralizedActionCfg) -> None:
+        """Derives the coefficients that a configuration for these joints leaves open."""
+        if cfg.is_derived:
+            derived.fill_in(cfg, self._asset, self.joint_names, self._stock, self._env.physics_dt)
 
     def per_joint(self, coefficients: list[PerJoint]) -> Tensor:
         """Some c1 to c4 as [4, joints]."""

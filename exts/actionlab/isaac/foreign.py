@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from ..policy.run import Run
 from ..policy.saved_settings import order_on, saved_back_end, saved_settings, saved_task
 from ..policy.spec import HoldRange, PolicySpec, Robot
 from .env import TaskEnv
+from .launching import launch
 from .overrides import presets_of, resolve, usable_back_end
 from .process import quiet
 from .rebuild import Rebuilt, policy_role, runner_cfg_of
@@ -64,12 +65,18 @@ class PlainCheckpoint:
         record = Record(task, [*presets, *found.overrides], spec, agent, self.trained_on, unrecorded=found.lost)
         self.run = Run(name, path, record)
 
-    def examine(self, launch: Callable[[Any], None] = lambda cfg: None) -> Run:
-        """Returns the run with a complete spec, and refuses weights that do not fit. It builds the task to do so."""
+    def examine(self, device: str | None = None) -> Run:
+        """Returns the run with a complete spec, and refuses weights that do not fit. It builds the task to do so.
+
+        A command that has launched the simulator itself names the ``device`` that it did so for.
+        """
         rebuilt = Rebuilt(self.run, self._args)
         cfg = rebuilt.env_cfg
         cfg.scene.num_envs, cfg.seed, cfg.sim.visualizer_cfgs, cfg.curriculum = 1, 0, [], None
-        launch(cfg)
+        if device is None:
+            launch(cfg)
+        else:
+            cfg.sim.device = device
         with quiet(), contextlib.closing(rebuilt.build(check=False)) as task:
             assert rebuilt.spec is not None
             env, settings = RslRlVecEnvWrapper(task), runner_cfg_of(rebuilt.agent_cfg)

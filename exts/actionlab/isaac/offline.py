@@ -64,7 +64,8 @@ def _local_marker(marker: Any) -> Any:
 
 def require_files(cfg: Any) -> None:
     """Refuses a scene that names a USD file which cannot be had."""
-    for path, node in _nodes(cfg.scene, "env.scene"):
+    robots_first = sorted(terms_of(cfg.scene).items(), key=lambda item: not isinstance(item[1], ArticulationCfg))
+    for path, node in _nodes(dict(robots_first), "env.scene"):
         file = getattr(node, "usd_path", None)
         if "visualizer_cfg" in path or not isinstance(file, str):
             continue

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from ..common.errors import UserError
@@ -32,10 +31,9 @@ def open_run(policy: str, task: str | None = None, trained_on: str | None = None
     task = task_of_plain(checkpoint, task)
     prepare_process()
     from .foreign import PlainCheckpoint
-    from .launching import launch
 
-    args: Sequence[str] = [f"physics={physics}"] if physics else []
-    return PlainCheckpoint(policy, checkpoint, task, args, trained_on).examine(launch)
+    args = [f"physics={physics}"] if physics else []
+    return PlainCheckpoint(policy, checkpoint, task, args, trained_on).examine()
 
 
 def with_presets(task: str) -> str:

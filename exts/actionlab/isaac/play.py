@@ -43,13 +43,13 @@ class Play(RslRlCommand):
         return self._rebuilt.env_cfg, self._rebuilt.agent_cfg
 
     def _open_plain(self, path: Path) -> Run:
-        """The simulator is not launched yet. So the spec stays incomplete, and is checked when the task is built."""
+        """The simulator is not launched yet. So the checkpoint is examined only when the task is built."""
         self._plain = PlainCheckpoint(str(path), path, self.task, self.args)
         return self._plain.run
 
     def build(self, env_cfg: Any) -> TaskEnv:
         if self._plain is not None:
-            self._plain.examine()
+            self._plain.examine(env_cfg.sim.device)
         return self._rebuilt.build(check=self._plain is None)
 
     def create_rsl_rl_runner(self, env: Any, agent_cfg: Any) -> Player:

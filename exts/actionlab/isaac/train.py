@@ -55,7 +55,7 @@ class Train(RslRlCommand):
 
     def build(self, env_cfg: Any) -> TaskEnv:
         if self._plain is not None and self._origin is not None:
-            self._origin.plain_start = self._plain.examine().record
+            self._origin.plain_start = self._plain.examine(env_cfg.sim.device).record
         if self._resumed is None:
             return build_bound(env_cfg, self._origin)
         for kept in self._resumed.files.values():

@@ -202,7 +202,9 @@ def explore_like(env: RslRlVecEnvWrapper, learner: PPO, record: Record, space: s
     actor = learner.get_policy()
     with quiet():
         env_cfg, _ = resolve(record.task, in_space(record.args, space), agent=record.agent)
-    _, cfg = generalized_term(env_cfg)
+    name, cfg = generalized_term(env_cfg)
+    generalized_term(env.unwrapped.cfg)  # it refuses a run that has none
+    env.unwrapped.action_manager.get_term(name).fill_in(cfg)
     network = copy.deepcopy(actor.mlp)
     teacher = Teacher(cfg, lambda obs: network(actor.get_latent(obs)), noise_of(actor, env.get_observations()))
     imitate(env, learner, teacher, _EXPLORATION_ROUNDS, _EXPLORATION_ROUNDS, normalize=True)

@@ -25,10 +25,11 @@ from ..policy.arguments import key_of, portable
 from ..policy.kept_files import KeptFile
 from . import cluster
 from .folder import StudyFolder
+from .results import LOWER_IS_BETTER
 from .spec import Point, Study
 from .trial import STAGES, run_trial
 
-_OBJECTIVES = ("return", "penalized_return", "survival", "lin_vel_error", "ang_vel_error", "action_change")
+_OBJECTIVES = ("return", "penalized_return", "survival", *LOWER_IS_BETTER)
 
 
 @contextlib.contextmanager
