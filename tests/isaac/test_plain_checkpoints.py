@@ -66,11 +66,20 @@ def test_a_checkpoint_alone_is_never_run_with_a_guess(runs, cwd):
     assert all("hip" in name for name in joints[:4])
 
 
-def test_settings_that_no_override_restores_are_refused(runs, cwd):
+@pytest.mark.parametrize(
+    ("old", "new", "path"),
+    [
+        (":joint_vel_rel", ":joint_effort", "env.observations.policy.velocity.func"),
+        (":JointPositionAction", ":JointVelocityAction", "env.actions.hinge.class_type"),
+        ("    velocity:\n      func", "    speed:\n      func", "env.observations.policy.speed"),
+        (":joint_vel_rel\n      params: {}", ":joint_vel_rel\n      params: {asset_cfg: {joint_ids: [0]}}", "params"),
+    ],
+)
+def test_settings_that_no_override_restores_are_refused(runs, cwd, old, new, path):
     shutil.copytree(runs["changed"], "run")
     saved = cwd / "run" / "params" / "env.yaml"
-    saved.write_text(saved.read_text().replace(":joint_vel_rel", ":joint_effort"))
-    with pytest.raises(UserError, match="env.observations.policy.velocity.func"):
+    saved.write_text(saved.read_text().replace(old, new))
+    with pytest.raises(UserError, match=path):
         open_run("run")
 
 

@@ -99,7 +99,12 @@ def test_a_constant_cost_decides_between_short_and_long_holds(cost, longest):
         held = lambda env: ~env.action_manager.get_term("hold").decided / env.step_dt  # noqa: E731
         cfg.rewards = {"held": RewardTermCfg(func=held, weight=-0.3)}
 
-    args = ("presets=tarc4", f"env.actions.hold.switch_cost={cost}", "agent.max_iterations=30")
+    args = (
+        "presets=tarc4",
+        f"env.actions.hold.switch_cost={cost}",
+        "agent.max_iterations=30",
+        "agent.algorithm.schedule=fixed",
+    )
     with runner_on(
         CAR, *args, "agent.algorithm.reward_scale=1.0", num_envs=64, configure=long_holds_lose_a_little
     ) as r:

@@ -11,7 +11,7 @@ from isaaclab.assets import ArticulationCfg
 from isaaclab.sensors import SensorBaseCfg
 from isaaclab.utils import to_dict
 
-from ..common.configs import fields_of, is_config, is_within, terms_of
+from ..common.configs import fields_of, is_within, terms_of
 from ..policy.compare import same_values, short_name
 from ..policy.saved_settings import parse_settings
 from .plain import is_literal
@@ -20,7 +20,8 @@ _OF_THE_POLICY = ("env.decimation", "env.sim.dt", "env.actions", "env.observatio
 _CONDITIONS = ("episode_length_s", "commands", "events", "rewards", "terminations", "curriculum", "sim.gravity")
 _OF_A_ROBOT = ("spawn.usd_path", "init_state", "actuators", "joint_ordering", "body_ordering")
 _OF_THE_AGENT = ("actor", "critic", "student", "teacher", "obs_groups", "clip_actions")
-_IGNORED = re.compile(r".*\.(debug_vis|class_type|\w*visualizer_cfg)|env\.actions\.hold|.*[._]integrator")
+_IGNORED = re.compile(r".*\.(debug_vis|\w*visualizer_cfg)|env\.actions\.hold|.*[._]integrator")
+_NAMES_OF_CODE = (".func", ".class_type", ".class_name")
 _ANY_ENV = re.compile(r"/World/envs/env_(\[\^/\][+*]|\.\*)")
 
 
@@ -51,42 +52,38 @@ class Differences:
 
     def _compare(self, path: str, node: Any, now: Any, saved: Any, wanted: list[str]) -> None:
         """``now`` is ``node`` as Isaac Lab would save it."""
-        is_unset = isinstance(saved, dict | list) and not saved and _is_missing(node)
+        is_wanted = is_within(path, wanted) or any(is_within(below, [path]) for below in wanted)
         if (
-            is_unset
+            not is_wanted
             or _IGNORED.fullmatch(path)
-            or not (is_within(path, wanted) or any(is_within(w, [path]) for w in wanted))
+            or _is_alike(path, now, saved)
+            or (_is_missing(node) and not saved)
         ):
             return
-        if isinstance(saved, str) and isinstance(now, str):
-            saved, now = (_ANY_ENV.sub("{ENV_REGEX_NS}", text) for text in (saved, now))
-            if path.endswith(".func") and short_name(saved) == short_name(now):
-                return
-        if isinstance(now, dict) and isinstance(saved, dict) and (is_config(node) or not is_literal(node)):
+        if isinstance(now, dict) and isinstance(saved, dict) and not is_literal(node):
             self._compare_fields(path, node, now, saved, wanted)
-        elif same_values(now, saved):
-            return
-        elif saved is None or (
-            (is_literal(node) or _is_missing(node)) and not _is_a_configuration(saved) and not path.endswith(".func")
-        ):
-            self.overrides.append(f"{path}={saved if isinstance(saved, str) else repr(saved)}")
+        elif saved is None or _takes_an_override(path, node, saved):
+            self.overrides.append(f"{path}={_in_any_env(saved) if isinstance(saved, str) else repr(saved)}")
         else:
             self._cannot_undo(path)
 
     def _compare_fields(self, path: str, node: Any, now: dict, saved: dict, wanted: list[str]) -> None:
+        """A field that only one release of a configuration class has is passed over, unless it holds a term."""
         for name, value in fields_of(node).items():
-            if name in saved or _is_a_configuration(now.get(name)):
+            if name in saved or _has_a_configuration(now.get(name)):
                 self._compare(f"{path}.{name}", value, now.get(name), saved.get(name), wanted)
-        if is_within(path, wanted):
-            terms, known = ([name for name in side if _is_a_configuration(side[name])] for side in (saved, now))
-            for name in (name for name in terms if name not in now):
-                self._cannot_undo(f"{path}.{name}")
-            in_order = [name for name in known if name in terms] == [name for name in terms if name in known]
-            if not in_order and is_within(path, _OF_THE_POLICY):
-                self.misfits.append(f"the order of {path}")
+        if not is_within(path, wanted):
+            return
+        terms, known = ([name for name in side if _has_a_configuration(side[name])] for side in (saved, now))
+        unmatched = set(terms) - now.keys() | (saved.keys() ^ now.keys() if path.endswith(".params") else set())
+        for name in sorted(unmatched):
+            self._cannot_undo(f"{path}.{name}")
+        in_order = [name for name in known if name in terms] == [name for name in terms if name in known]
+        if not in_order and is_within(path, _OF_THE_POLICY) and not path.endswith(".params"):
+            self.misfits.append(f"the order of {path}")
 
     def _cannot_undo(self, path: str) -> None:
-        is_decisive = is_within(path, _OF_THE_POLICY) and ".noise" not in path or ".actuators" in path
+        is_decisive = (is_within(path, _OF_THE_POLICY) and ".noise" not in path) or ".actuators" in path
         (self.misfits if is_decisive else self.lost).append(path)
 
 
@@ -95,5 +92,29 @@ def _is_missing(value: Any) -> bool:
     return isinstance(value, type(MISSING))
 
 
-def _is_a_configuration(saved: Any) -> bool:
-    return isinstance(saved, dict) and bool(saved.keys() & {"func", "class_type", "class_name", "concatenate_terms"})
+def _in_any_env(text: str) -> str:
+    """Isaac Lab expands the prim paths before it saves them."""
+    return _ANY_ENV.sub("{ENV_REGEX_NS}", text)
+
+
+def _is_alike(path: str, now: Any, saved: Any) -> bool:
+    if not (isinstance(now, str) and isinstance(saved, str)):
+        return repr(now) == repr(saved) if _has_a_configuration(now) else same_values(now, saved)  # terms have an order
+    if path.endswith(_NAMES_OF_CODE):
+        return short_name(now) == short_name(saved)
+    if path.endswith("usd_path") and "://" in saved:  # the root of Isaac Lab's assets belongs to the machine
+        return now.rpartition("/")[2] == saved.rpartition("/")[2]
+    return _in_any_env(now) == _in_any_env(saved)
+
+
+def _takes_an_override(path: str, node: Any, saved: Any) -> bool:
+    is_plain = is_literal(node) or _is_missing(node)
+    return is_plain and not _has_a_configuration(saved) and not path.endswith(_NAMES_OF_CODE)
+
+
+def _has_a_configuration(saved: Any) -> bool:
+    """Whether a saved value is, or holds, a term, a group, a network or a scene entity."""
+    if isinstance(saved, list):
+        return any(map(_has_a_configuration, saved))
+    marks = {"func", "class_type", "class_name", "concatenate_terms", "joint_ids"}
+    return isinstance(saved, dict) and (bool(saved.keys() & marks) or _has_a_configuration(list(saved.values())))

@@ -56,7 +56,7 @@ class SceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     joints = shared.leg_actions(kp=35.0)
-    hold = hold_presets(or_paper(when_holding(0.08, tarc10=0.1, otherwise=DECISION_COST), DECISION_COST))
+    hold = hold_presets(or_paper(when_holding(0.08, tarc10=0.16, otherwise=DECISION_COST), DECISION_COST))
 
 
 @configclass

@@ -38,6 +38,7 @@ class ParkAgentCfg(AgentCfg):
             final_kl=0.002,
             final_std=0.015,
             entropy_coef=0.005,
+            holds_open=(0.01, 0.1),
             mirrors=[MIRROR],
         ),
         _PAPER,

@@ -13,6 +13,8 @@ from isaaclab.utils import configclass
 from isaaclab_newton.physics import NewtonCfg
 
 from actionlab import MuJoCoCpuSolverCfg, hold_presets
+from actionlab.isaac.machine import by_device
+from actionlab.isaac.presets import when_holding
 from actionlab.mdp import observations
 from actionlab.physics.none import NoPhysicsCfg
 from actionlab_assets import DATA
@@ -74,7 +76,9 @@ class ParkEnvCfg(TaskCfg):
     decimation = 1
     episode_length_s = or_paper(EPISODE_S * 0.6, EPISODE_S)  # a trained car spends the rest standing on the goal
     sim = SimulationCfg(dt=DT, physics=NoPhysicsCfg())
-    scene = InteractiveSceneCfg(num_envs=or_paper(4096, 2048), env_spacing=8.0)
+    scene = InteractiveSceneCfg(
+        num_envs=or_paper(when_holding(by_device(cpu=1024, cuda=4096), otherwise=4096), 2048), env_spacing=8.0
+    )
     actions = ActionsCfg()
     observations = ObservationsCfg()
     events: dict = {}
