@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from isaaclab.utils import configclass
+from isaaclab_tasks.utils import preset
 
 from actionlab import AgentCfg, DecisionPpoCfg
 from actionlab.isaac.machine import by_device, has_bfloat16
@@ -36,7 +37,7 @@ def _recipe(input_mix: dict[str, Any], entropy: float = 0.003) -> DecisionPpoCfg
         final_kl=0.008,
         final_std=0.05,
         entropy_coef=entropy,
-        holds_open=(0.25, 0.45),
+        holds_open=preset(default=(0.25, 0.45), tarc10=(0.2, 0.65)),
         hold_practice=(0.3, 0.1),
         hold_noise=0.25,
         use_mixed_precision=has_bfloat16(),

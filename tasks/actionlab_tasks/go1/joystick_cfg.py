@@ -56,7 +56,7 @@ class SceneCfg(FlatSceneCfg):
 @configclass
 class ActionsCfg:
     joints = shared.leg_actions(kp=35.0)
-    hold = hold_presets(or_paper(when_holding(0.08, tarc10=0.16, otherwise=DECISION_COST), DECISION_COST))
+    hold = hold_presets(or_paper(when_holding(0.08, tarc10=0.1, otherwise=DECISION_COST), DECISION_COST))
 
 
 @configclass
@@ -174,9 +174,9 @@ class RecipeRewardsCfg(PublishedRewardsCfg):
     precision = Reward(
         func=tracking_sharp,
         weight=1.0,
-        params={"slopes": (2.5, 1.0), "peaks": (0.3, 0.2), "width": 0.1, "ceiling": 1.0},
+        params={"slopes": (2.5, 1.0), "peaks": (0.3, 0.2), "width": 0.1, "ceiling": preset(default=1.0, tarc10=2.0)},
     )
-    trot = Reward(func=rewards.trot, weight=-3.5, params={"frequency": STRIDE_HZ, "height": 0.077})
+    trot = Reward(func=rewards.trot, weight=preset(default=-3.5, tarc10=-5.0), params={"frequency": STRIDE_HZ, "height": 0.077})
     termination = Reward(func=fall, weight=-20.0)
     tilt = Reward(func=mdp.flat_orientation_l2, weight=-10.0)
     tipping = Reward(func=tilt_beyond, weight=-40.0, params={"sine": 0.15})
