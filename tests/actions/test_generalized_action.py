@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from isaaclab.actuators import DCMotorCfg, DelayedPDActuatorCfg, IdealPDActuatorCfg, ImplicitActuatorCfg
+from isaaclab.actuators import DCMotorCfg, IdealPDActuatorCfg, ImplicitActuatorCfg, RemotizedPDActuatorCfg
 from isaaclab.envs import ManagerBasedRLEnv
 from scipy.linalg import expm
 
@@ -24,6 +24,7 @@ SPACES = {
     "delta_velocity_os": Action.delta_velocity_os(WHEELS, KD),
     "torque": Action.torque(WHEELS),
 }
+REMOTE = {"stiffness": 1.0, "damping": 0.1, "joint_parameter_lookup": [[-1.0, 1.0, 5.0], [1.0, 1.0, 5.0]]}
 EXPLICIT = {"stiffness": 50.0, "damping": 3.0, "actuator_effort_limit": 2.0}
 
 
@@ -156,7 +157,7 @@ def test_coefficients_by_pattern_and_per_environment():
         (Action.torque(WHEELS, update="often"), None, "physics, control"),
         (Action.velocity(WHEELS, 13.0), (IdealPDActuatorCfg, EXPLICIT), r"stable limit is -c1 \+ 400·\(-c2\) < 49\d\d"),
         (Action.position(WHEELS, 6000.0, 0.0), None, "unstable"),
-        (Action.torque(WHEELS), (DelayedPDActuatorCfg, EXPLICIT), "Give its joints an ImplicitActuatorCfg"),
+        (Action.torque(WHEELS), (RemotizedPDActuatorCfg, REMOTE), "Holds still apply.*an ImplicitActuatorCfg"),
     ],
 )
 def test_bad_settings_are_refused(cfg, actuator, message):

@@ -130,6 +130,7 @@ def test_ctrl_c_saves_and_a_resumed_run_carries_on(command, tmp_path):
         32,
         "presets=tarc4",
         "env.actions.hold.target_hz=25",
+        "agent.algorithm.holds_open=[0,0]",
         "--seed",
         0,
     )
@@ -149,8 +150,9 @@ def test_ctrl_c_saves_and_a_resumed_run_carries_on(command, tmp_path):
     rates = [checkpoint["optimizer_state_dict"]["param_groups"][0]["lr"] for checkpoint in (old, new)]
     assert rates[0] == rates[1] != 1e-3
     assert new["actor_state_dict"]["obs_normalizer.count"] > old["actor_state_dict"]["obs_normalizer.count"]
-    assert old["actionlab"]["switch_cost"] != pytest.approx(0.1)
-    assert new["actionlab"]["switch_cost"] == pytest.approx(old["actionlab"]["switch_cost"], rel=0.1)
+    (before,), (after,) = (checkpoint["actionlab"]["costs"]["cost"] for checkpoint in (old, new))
+    assert before != pytest.approx(0.1)
+    assert after == pytest.approx(before, rel=0.3)  # one iteration moves it by no more
 
 
 def test_a_hold_policy_with_fewer_inputs_starts_from_a_fixed_rate_one(command, tmp_path):
@@ -167,14 +169,15 @@ def test_a_hold_policy_with_fewer_inputs_starts_from_a_fixed_rate_one(command, t
         start,
     )
     old, new = (load_checkpoint(path)["actor_state_dict"] for path in (start, checkpoints_in(newest_run(tmp_path))[0]))
-    assert len(new["mlp.4.bias"]) == 12 + 4
-    assert torch.cosine_similarity(old["mlp.0.weight"][:, 3:].flatten(), new["mlp.0.weight"].flatten(), dim=0) > 0.95
+    assert len(new["mlp.4.bias"]) == 3 * 12 + 4
+    command_and_clock = (weights["mlp.0.weight"][:, -5:].flatten() for weights in (old, new))
+    assert torch.cosine_similarity(*command_and_clock, dim=0) > 0.95
 
 
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        (("--task", CAR, "presets=tarc7"), "Unknown preset 'tarc7'. Choose from: paper, tarc10"),
+        (("--task", CAR, "presets=tarc7"), "Unknown preset 'tarc7'. Choose from: adaptive, deploy, paper, tarc10"),
         (("--task", CAR, "env.actions.hold.max_step=4"), "'max_step'. Choose from"),
         (
             ("--task", "Stock-Lift-Hold", "agent.algorithm.class_name=PPO"),

@@ -6,6 +6,7 @@ import functools
 from typing import Any
 
 from ..common.names import AGENT, ENTRY_POINT
+from .process import prepare_process
 
 PREFIX = "ActionLab-"
 _STOCK_ENVIRONMENT = "isaaclab.envs:ManagerBasedRLEnv"
@@ -39,14 +40,14 @@ def find_twin(task: str) -> None:
     """Registers ``task`` if it names the twin of an installed task, also of one that has its own environment class."""
     import gymnasium
 
-    if task.startswith(PREFIX) and task not in gymnasium.registry:
-        from .process import prepare_process
-
+    if not task.startswith(PREFIX) or task in gymnasium.registry:
+        return
+    original = task.removeprefix(PREFIX)
+    if original.startswith("Isaac"):  # any other package has registered its tasks through its entry point
         prepare_process()
-        import isaaclab_tasks  # noqa: F401  # it registers Isaac Lab's tasks
-
-        if task.removeprefix(PREFIX) in gymnasium.registry:
-            _register_twin(task.removeprefix(PREFIX))
+        import isaaclab_tasks  # noqa: F401
+    if original in gymnasium.registry:
+        _register_twin(original)
 
 
 def is_twin(task: str) -> bool:

@@ -176,7 +176,9 @@ class RecipeRewardsCfg(PublishedRewardsCfg):
         weight=1.0,
         params={"slopes": (2.5, 1.0), "peaks": (0.3, 0.2), "width": 0.1, "ceiling": preset(default=1.0, tarc10=2.0)},
     )
-    trot = Reward(func=rewards.trot, weight=preset(default=-3.5, tarc10=-5.0), params={"frequency": STRIDE_HZ, "height": 0.077})
+    trot = Reward(
+        func=rewards.trot, weight=preset(default=-3.5, tarc10=-5.0), params={"frequency": STRIDE_HZ, "height": 0.077}
+    )
     termination = Reward(func=fall, weight=-20.0)
     tilt = Reward(func=mdp.flat_orientation_l2, weight=-10.0)
     tipping = Reward(func=tilt_beyond, weight=-40.0, params={"sine": 0.15})
