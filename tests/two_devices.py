@@ -53,7 +53,7 @@ class TwoDevices(TorchFunctionMode):
                     self._places[leaf.untyped_storage()] = False
             return content
 
-        def move(tensors, device):  # tensordict's own takes a short cut from one CPU to another
+        def move(tensors, device, **_):  # tensordict's own takes a short cut from one CPU to another
             return tensors.apply(lambda tensor: tensor.to(device))
 
         self._patches = contextlib.ExitStack()

@@ -105,7 +105,7 @@ def test_the_metadata_alone_gives_the_simulators_torque(tmp_path, space):
 def test_an_export_that_differs_fails_and_writes_nothing(tmp_path, monkeypatch):
     def unclipped(spec):
         return {
-            name: text.replace("clip(output[i], -action_limit[i], action_limit[i])", "output[i]")
+            name: text.replace("clip(action, -action_limit[i], action_limit[i])", "action")
             for name, text in to_c(spec).items()
         }
 

@@ -101,7 +101,7 @@ def test_no_command_mixes_devices_where_all_is_on_a_gpu(cwd):
             actionlab.export(policy, "export")
         actionlab.transfer("evobot-tarc", "student", to="velocity", steps=1)
         assert main(["explore", "--task", "MyRobot-Lift", "--space", "torque", "--report", "page.html"]) == 0
-    assert not devices.faults
+    assert not devices.faults, "\n".join(sorted(devices.faults))
 
 
 @pytest.mark.integration
@@ -111,7 +111,7 @@ def test_an_agent_on_a_gpu_learns_from_a_simulator_on_the_cpu(cwd):
         run = train(GO1, *args, "presets=tarc3,torque", "agent.algorithm.explore_like=position")
         train(GO1, *args, "presets=tarc4,torque,deploy", "--checkpoint", run, "env.actions.hold.target_hz=30")
         train(GO1, *args, "presets=adaptive,torque", "--checkpoint", run, iterations=2)
-    assert not devices.faults
+    assert not devices.faults, "\n".join(sorted(devices.faults))
 
 
 @pytest.mark.integration
@@ -132,7 +132,9 @@ def test_the_branch_that_runs_the_networks_on_all_rows_gives_the_same_rollout():
             learner.actor.mlp[-1].weight[2:].normal_()  # holds of several lengths
             obs = env.get_observations()
             for _ in range(24):
-                obs, *rest = env.step(learner.act(obs))
+                with torch.random.fork_rng(devices=[]):  # more rows draw more numbers
+                    action = learner.act(obs)
+                obs, *rest = env.step(action)
                 learner.process_env_step(obs, *rest)
             learner.compute_returns(obs)
             rows = {len(output) for output in outputs}

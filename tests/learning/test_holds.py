@@ -81,8 +81,22 @@ def test_the_blind_steps_after_a_push_count_against_the_hold_and_not_the_action(
         assert (storage.advantages[0, :, 0] == 0).tolist() == [True, False, False]
 
 
+def test_a_longer_hold_starts_with_the_mean_of_the_next_actions():
+    args = ("presets=tarc4", "agent.max_iterations=4", "agent.algorithm.holds_open=[0.2,0.5]")
+    frozen = ("agent.algorithm.schedule=fixed", "agent.algorithm.learning_rate=0.0")
+    with runner_on("MyRobot-Lift", *args, *frozen, "agent.actor.obs_normalization=False", num_envs=128) as runner:
+        actor, rollout = runner.alg.actor, runner.alg.rollout
+        actor.distribution.log_std_param.data.fill_(-5.0)
+        runner.learn(1)
+        means, output = rollout.distribution_params[0], actor.mlp(actor.get_latent(rollout.observations[5]))
+        shortest, longest = (actor.distribution.mean_action(output, torch.full((128,), n)) for n in (0, 3))
+    torch.testing.assert_close(shortest, means[5], atol=1e-4, rtol=0)
+    assert (longest - means[5:9].mean(0)).norm() < 0.5 * (shortest - means[5:9].mean(0)).norm()
+
+
 def test_holds_open_over_the_run_and_each_open_one_is_practised():
-    with runner_on(CAR, "presets=tarc10", "agent.max_iterations=10", num_envs=128) as runner:
+    args = ("presets=tarc10", "agent.max_iterations=10", "agent.algorithm.holds_open=[0.05,0.35]")
+    with runner_on(CAR, *args, num_envs=512) as runner:
         learner, practised = runner.alg, []
         for _ in range(5):
             runner.learn(1)

@@ -103,7 +103,7 @@ class Controller(nn.Module):
             *[int(blueprint.budget is not None)] * 2,
         ]
         self.wake_up = blueprint.wake_up
-        self._action_weights = torch.from_numpy(blueprint.action_weights)
+        self._action_weights = torch.tensor(blueprint.action_weights)
         self._lengths = torch.arange(blueprint.min_hold, blueprint.max_hold + 1.0)
         layers: list[nn.Module] = []
         for weight, bias in blueprint.layers:
