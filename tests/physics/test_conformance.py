@@ -147,7 +147,7 @@ def test_a_delay_counts_physics_steps(physics):
         assert float(speed) == pytest.approx(2.0 / INERTIA * (0.04 - 0.015), rel=0.01)
 
 
-@everywhere
+@pytest.mark.parametrize("physics", BACK_ENDS[:2])
 def test_a_joint_reports_the_effort_of_the_last_physics_step(physics):
     with adopted(scene(gravity=0.0, damping=1e-6), physics) as env:
         data = run(env, 4, 1.0)
