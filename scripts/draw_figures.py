@@ -7,6 +7,7 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from actionlab.actions.law import feed_forward, torque_law
@@ -15,6 +16,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 OURS, THEIRS = "#2b6cb0", "0.65"
 _BUDGETS = {"evobot-adaptive": ("push", [5, 7, 10, 15, 25]), "go2": ("joystick", [7, 10, 15, 25])}
 _SEED, _EPISODES = 101, 64
+_ROBOT_NAMES = {"evobot": "evoBOT", "go1": "Go1"}
 
 
 def measure() -> None:
@@ -39,6 +41,12 @@ def measure() -> None:
 
 def _table(name: str) -> pd.DataFrame:
     return pd.read_csv(DOCS / "data" / f"{name}.csv")
+
+
+def _rate_axis(axes: Axes, ticks: list[int]) -> None:
+    axes.set(xscale="log", xlim=(ticks[0] / 1.2, ticks[-1] * 1.2))
+    axes.set_xticks(ticks, map(str, ticks))
+    axes.minorticks_off()
 
 
 def spaces(figure: Figure) -> None:
@@ -83,11 +91,32 @@ def rates(figure: Figure) -> None:
             label = f"{policy}: {'one policy at several budgets' if is_adaptive else 'decides on every step'}"
             style = {"color": OURS if is_adaptive else "0.4", "marker": "o" if is_adaptive else "s"}
             axes.errorbar(rows["control_hz"], rows["return"], rows["stderr"], capsize=2, label=label, **style)
-        axes.set(title=title, xlabel="decisions [Hz]", ylabel="return", xscale="log", xlim=(4, 60))
-        axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
-        axes.set_xticks([5, 7, 10, 15, 25, 50], ["5", "7", "10", "15", "25", "50"])
-        axes.minorticks_off()
+        _rate_axis(axes, [5, 7, 10, 15, 25, 50])
+        axes.set(title=title, xlabel="decisions [Hz]", ylabel="return", ylim=(0, 1.1 * axes.get_ylim()[1]))
         axes.legend(loc="lower right")
+
+
+def fixed_holds(figure: Figure) -> None:
+    table = _table("fixed_holds")
+    panels = table.groupby(["robot", "scenario"], sort=False)
+    styles = {
+        "adaptive": {"color": OURS, "marker": "o", "label": "one adaptive policy"},
+        "without wake-ups": {"color": OURS, "linestyle": ":", "marker": ".", "label": "the same without wake-ups"},
+        "fixed": {"color": "darkorange", "marker": "s", "label": "a policy for each fixed hold"},
+    }
+    measures = {"return": "return", "lin_vel_error": "speed error [m/s]"}
+    figure.set_figheight(4.8)
+    columns = figure.subplots(2, len(panels), sharex=True).T
+    for column, ((robot, scenario), panel) in zip(columns, panels, strict=True):
+        for axes, measure in zip(column, measures, strict=True):
+            for curve, rows in panel.groupby("curve", sort=False):
+                axes.errorbar(rows["control_hz"], rows[measure], rows[f"{measure}_stderr"], ms=4, **styles[curve])
+            _rate_axis(axes, [5, 10, 25, 50])
+        column[0].set_title(f"{_ROBOT_NAMES[robot]}, {scenario}")
+        column[1].set(xlabel="decisions [Hz]", ylim=(0, None))
+    for axes, label in zip(columns[0], measures.values(), strict=True):
+        axes.set_ylabel(label)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
 
 
 def table_5_2(figure: Figure) -> None:
@@ -124,13 +153,12 @@ def fig_5_6(figure: Figure) -> None:
     for (space, update), rows in _table("fig_5_6").groupby(["space", "update"], sort=False):
         style, label = ("o-", space) if update == "physics" else ("o--", None)
         axes.plot(rows["hz"], rows["return"], style, color=colors[space], label=label)
-    axes.set(xlabel="rate of the policy [Hz]", ylabel="share of the best return", xscale="log", ylim=(0, 1.05))
-    axes.set_xticks([25, 50, 100, 200], ["25", "50", "100", "200"])
-    axes.minorticks_off()
+    axes.set(xlabel="rate of the policy [Hz]", ylabel="share of the best return", ylim=(0, 1.05))
+    _rate_axis(axes, [25, 50, 100, 200])
     axes.legend(loc="lower right", ncols=3)
 
 
-FIGURES: tuple[Callable[[Figure], None], ...] = (spaces, holds, rates, table_5_2, fig_5_3, fig_5_6)
+FIGURES: tuple[Callable[[Figure], None], ...] = (spaces, holds, rates, fixed_holds, table_5_2, fig_5_3, fig_5_6)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

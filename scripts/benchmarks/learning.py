@@ -33,7 +33,7 @@ _CASES = (
 
 
 def train(folder: Path, task: str, args: list[str], stop_s: float | None = None) -> Path:
-    """Runs ``isaaclab train`` in an empty folder, and returns the run's."""
+    """Runs ``isaaclab train`` in a folder, and returns the new run's."""
     command = [str(Path(sys.executable).with_name("isaaclab")), "train", "--task", task, *args]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
         try:
@@ -41,8 +41,7 @@ def train(folder: Path, task: str, args: list[str], stop_s: float | None = None)
                 raise RuntimeError(f"{' '.join(command)} failed.")
         except subprocess.TimeoutExpired:
             process.send_signal(signal.SIGINT)
-    (run,) = folder.glob("logs/*/*/*")
-    return run
+    return max(folder.glob("logs/*/*/*"))
 
 
 def _scores(run: Path, scenario: str) -> str:

@@ -4,11 +4,13 @@ import contextlib
 import ctypes
 import functools
 import gc
+import importlib.util
 import io
 import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 
 def quiet() -> contextlib.AbstractContextManager:
@@ -38,12 +40,31 @@ def prepare_process() -> None:
     # Loading the simulator makes millions of lasting objects, which the collector would otherwise search many times.
     gc.set_threshold(200_000)
     _start_warp()
+    _put_off_moviepy()
 
 
 @functools.cache
 def forget_imports() -> None:
     """Keeps what has been loaded so far out of later collections, such as those on closing a task and on exit."""
     gc.freeze()
+
+
+def _put_off_moviepy() -> None:
+    """Has Isaac Lab load MoviePy when it writes a clip. Loading it with every task slows each start."""
+    if "moviepy" in sys.modules or importlib.util.find_spec("moviepy") is None:
+        return
+    sys.modules["moviepy"] = None  # type: ignore[assignment]  # which makes its import fail
+    try:
+        from isaaclab.envs.utils import video_recorder
+    finally:
+        del sys.modules["moviepy"]
+    video_recorder.ImageSequenceClip = _clip
+
+
+def _clip(*args: Any, **options: Any) -> Any:
+    from moviepy.video.io.ImageSequenceClip import ImageSequenceClip
+
+    return ImageSequenceClip(*args, **options)
 
 
 def _start_warp() -> None:

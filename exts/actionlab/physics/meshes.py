@@ -1,8 +1,7 @@
 """Which meshes MuJoCo's own collision detection gets wrong. It takes the convex hull of each."""
 
 import numpy as np
-import trimesh
-from newton import BodyFlags, GeoType, Model, ShapeFlags
+from newton import BodyFlags, GeoType, Mesh, Model, ShapeFlags
 
 
 def has_concave_scenery(model: Model) -> bool:
@@ -12,7 +11,13 @@ def has_concave_scenery(model: Model) -> bool:
     collides = model.shape_flags.numpy() & int(ShapeFlags.COLLIDE_SHAPES) > 0
     shapes = np.flatnonzero(collides & is_kinematic[bodies] & (model.shape_type.numpy() == int(GeoType.MESH)))
     meshes = {id(mesh): mesh for mesh in map(model.shape_source.__getitem__, shapes)}
-    return not all(trimesh.Trimesh(mesh.vertices, mesh.indices.reshape(-1, 3)).is_convex for mesh in meshes.values())
+    return not all(map(_is_convex, meshes.values()))
+
+
+def _is_convex(mesh: Mesh) -> bool:
+    import trimesh  # slow to load, and most tasks have no such mesh
+
+    return trimesh.Trimesh(mesh.vertices, mesh.indices.reshape(-1, 3)).is_convex
 
 
 def needs_distance_fields(model: Model) -> bool:
