@@ -8,15 +8,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import my_robot  # noqa: F401
 import pytest
 import torch
 
+import stock_task  # noqa: F401
 from actionlab.apps.cli import main
 from actionlab.isaac.rebuild import Rebuilt
 from actionlab.policy.checkpoint import checkpoints_in, load_checkpoint
 from actionlab.policy.run import Run
 from actionlab_assets import POLICIES
-from helpers import CAR, EVOBOT, needs_mesa, newest_run, slow, train
+from helpers import CAR, EVOBOT, GO1, isaaclab, needs_mesa, newest_run, refusal, train
 
 pytestmark = pytest.mark.smoke
 SMALL = ("--num_envs", 16, "--max_iterations", 2)
@@ -102,12 +104,10 @@ def test_recorded_values_outlive_a_change_of_defaults(trained):
     assert (cfg.actions.joints.c2, cfg.actions.joints.c3, cfg.actions.hold.max_steps) == (-0.7, 30, 6)
 
 
-def test_training_refuses_a_checkpoint_from_another_space(command, trained, tmp_path):
-    start = ("--checkpoint", checkpoints_in(trained)[0], "--no-resume_optimizer_state")
-    output = command(tmp_path, "isaaclab", "train", "--task", EVOBOT, *SMALL, *start, fails=True)
-    assert not list(tmp_path.glob("logs/rsl_rl/*/*"))
-    assert "trained with env.actions.joints.c2 = -0.7" in output
-    assert "Traceback" not in output
+def test_training_refuses_a_checkpoint_from_another_space(trained, cwd, capfd):
+    error = refusal(capfd, train, EVOBOT, "--checkpoint", checkpoints_in(trained)[0], "--no-resume_optimizer_state")
+    assert not list(cwd.glob("logs/rsl_rl/*/*"))
+    assert "trained with env.actions.joints.c2 = -0.7" in error
 
 
 def test_one_seed_gives_one_run(cwd):
@@ -121,7 +121,7 @@ def test_one_seed_gives_one_run(cwd):
     assert not any(a.equal(b) for a, b in zip(weights[0], weights[2], strict=True))
 
 
-def test_ctrl_c_saves_and_a_resumed_run_carries_on(command, tmp_path):
+def test_ctrl_c_saves_and_a_resumed_run_carries_on(command, tmp_path, cwd):
     args = (
         "isaaclab",
         "train",
@@ -145,7 +145,7 @@ def test_ctrl_c_saves_and_a_resumed_run_carries_on(command, tmp_path):
     finally:
         process.kill()
     first = checkpoints_in(newest_run(tmp_path))[0]
-    command(tmp_path, *args, "--checkpoint", first, "--max_iterations", 1, "agent.algorithm.schedule=fixed")
+    isaaclab(*args[1:], "--checkpoint", first, "--max_iterations", 1, "agent.algorithm.schedule=fixed")
     old, new = load_checkpoint(first), load_checkpoint(checkpoints_in(newest_run(tmp_path))[0])
     assert new["actionlab"]["iteration"] == old["actionlab"]["iteration"] + 1 > 7
     rates = [checkpoint["optimizer_state_dict"]["param_groups"][0]["lr"] for checkpoint in (old, new)]
@@ -156,56 +156,42 @@ def test_ctrl_c_saves_and_a_resumed_run_carries_on(command, tmp_path):
     assert after == pytest.approx(before, rel=0.3)  # one iteration moves it by no more
 
 
-def test_a_hold_policy_with_fewer_inputs_starts_from_a_fixed_rate_one(command, tmp_path):
+def test_a_hold_policy_with_fewer_inputs_starts_from_a_fixed_rate_one(cwd):
     start = POLICIES / "go1" / "model.pt"
-    command(
-        tmp_path,
-        "isaaclab",
-        "train",
-        "--task",
-        "ActionLab-Go1-Joystick",
-        *SMALL,
-        "presets=tarc4,deploy",
-        "--checkpoint",
-        start,
-    )
-    old, new = (load_checkpoint(path)["actor_state_dict"] for path in (start, checkpoints_in(newest_run(tmp_path))[0]))
+    run = train(GO1, "presets=tarc4,deploy", "--checkpoint", start, iterations=2)
+    old, new = (load_checkpoint(path)["actor_state_dict"] for path in (start, checkpoints_in(run)[0]))
     assert len(new["mlp.4.bias"]) == 3 * 12 + 4
     command_and_clock = (weights["mlp.0.weight"][:, -5:].flatten() for weights in (old, new))
     assert torch.cosine_similarity(*command_and_clock, dim=0) > 0.95
 
 
-@pytest.mark.parametrize(
-    ("args", "message"),
-    [
-        (("--task", CAR, "presets=tarc7"), "Unknown preset 'tarc7'. Choose from: adaptive, deploy, paper, tarc10"),
-        slow(("--task", CAR, "env.actions.hold.max_step=4"), "'max_step'. Choose from"),
-        (
-            ("--task", "Stock-Lift-Hold", "agent.algorithm.class_name=PPO"),
-            "class_name=actionlab.learning.ppo:DecisionPPO",
-        ),
-    ],
-)
-def test_training_stops_on_bad_input_without_a_traceback(command, tmp_path, args, message):
-    output = command(tmp_path, "isaaclab", "train", *args, *SMALL, fails=True)
-    assert message in output
+def test_training_stops_on_bad_input_without_a_traceback(command, tmp_path):
+    output = command(tmp_path, "isaaclab", "train", "--task", CAR, "presets=tarc7", *SMALL, fails=True)
+    assert "Unknown preset 'tarc7'. Choose from: adaptive, deploy, paper, tarc10" in output
     assert "Traceback" not in output
     assert not list(tmp_path.rglob("*.pt"))
 
 
 @pytest.mark.parametrize(
-    ("name", "presets"), [("MyRobot-Lift", "delta_position_ms,tarc4"), slow("Stock-Lift-Hold", ""), ("Stock-Lift", "")]
+    ("args", "message"),
+    [
+        ((CAR, "env.actions.hold.max_step=4"), "'max_step'. Choose from"),
+        (("Stock-Lift-Hold", "agent.algorithm.class_name=PPO"), "class_name=actionlab.learning.ppo:DecisionPPO"),
+    ],
 )
-def test_a_users_task_trains_evaluates_and_exports(command, tmp_path, name, presets):
-    import my_robot  # noqa: F401
+def test_training_names_a_bad_override(cwd, capfd, args, message):
+    assert message in refusal(capfd, train, *args)
+    assert not list(cwd.rglob("*.pt"))
 
-    import stock_task  # noqa: F401
 
-    command(tmp_path, "isaaclab", "train", "--task", name, *SMALL, f"presets={presets}")
-    run = str(newest_run(tmp_path))
-    assert main(["eval", run, "--episodes", "2", "--json", str(tmp_path / "out.json")]) == 0
-    assert json.loads((tmp_path / "out.json").read_bytes())["results"][0]["metrics"]["return"]["mean"] != 0
-    assert main(["export", run, "--out", str(tmp_path / "export")]) == 0
+@pytest.mark.parametrize(
+    ("name", "presets"), [("MyRobot-Lift", "delta_position_ms,tarc4"), ("Stock-Lift-Hold", ""), ("Stock-Lift", "")]
+)
+def test_a_users_task_trains_evaluates_and_exports(cwd, name, presets):
+    run = str(train(name, f"presets={presets}", iterations=2))
+    assert main(["eval", run, "--episodes", "2", "--json", "out.json"]) == 0
+    assert json.loads((cwd / "out.json").read_bytes())["results"][0]["metrics"]["return"]["mean"] != 0
+    assert main(["export", run, "--out", "export"]) == 0
 
 
 def test_a_folder_opens_at_its_last_whole_checkpoint(trained, tmp_path):

@@ -30,7 +30,7 @@ from actionlab.deploy.controller import DIGIT, Controller
 from actionlab.deploy.recording import Recorder, make_nominal
 from actionlab.isaac.session import open_policy
 from actionlab.policy.run import Run
-from helpers import DATA, EVOBOT, GAIT, GO1, ROOT, joints, shipped_policies, untrained
+from helpers import DATA, EVOBOT, GAIT, GO1, ROOT, joints, shipped_policies, slow, untrained
 
 pytestmark = pytest.mark.integration
 
@@ -62,7 +62,9 @@ def test_the_papers_networks_and_inputs_export_too(tmp_path):
     assert max(differences.values()) <= 1e-4
 
 
-@pytest.mark.parametrize("space", SPACES)
+@pytest.mark.parametrize(
+    "space", [space if space in ("velocity", "delta_position_ms") else slow(space) for space in SPACES]
+)
 def test_the_metadata_alone_gives_the_simulators_torque(tmp_path, space):
     scales = {
         f"{leg}_{part}_joint": 3.123456 + 3 * i + j

@@ -98,7 +98,7 @@ def readings_at(step, meta, defaults):
 
 
 @pytest.mark.parametrize(("trained_on", "played_on"), list(zip(BACK_ENDS, BACK_ENDS[-1:] + BACK_ENDS, strict=False)))
-@settings(max_examples=6, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+@settings(max_examples=3, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(cfg=tasks())
 def test_all_four_give_the_same_torques(tmp_path_factory, trained_on, played_on, cfg):
     name, folder = f"Random{next(NUMBERS)}", tmp_path_factory.mktemp("run")

@@ -21,7 +21,7 @@ from actionlab.deploy.runner.messages import DEFINITIONS, Layout, Message, dds_t
 from actionlab.deploy.runner.policy import Policy
 from actionlab.deploy.sim2sim.served import PERIOD, Server, SimulatedRobot
 from actionlab_tasks.go2.model import description
-from helpers import ROOT
+from helpers import ROOT, slow
 
 pytestmark = pytest.mark.integration
 GO1_XML = plain_models.go1()
@@ -228,7 +228,8 @@ def test_run_py_is_python_3_8_and_needs_nothing_of_ours(short_export):
     assert "required: --interface" in done.stderr
 
 
-def test_run_py_stands_the_go2_up_walks_it_for_a_minute_and_sits_it_down_over_dds(export_of, tmp_path):
+@pytest.mark.parametrize("seconds", [12, slow(60)])
+def test_run_py_stands_the_go2_up_walks_it_and_sits_it_down_over_dds(export_of, tmp_path, seconds):
     folder, domain = export_of(POLICY), 100 + os.getpid() % 100
     server = Server(SimulatedRobot(Policy(folder), description()), domain)
     words = [folder / "run.py", "--interface", "lo", "--domain", str(domain), "--log", tmp_path / "log.csv"]
@@ -252,10 +253,10 @@ def test_run_py_stands_the_go2_up_walks_it_for_a_minute_and_sits_it_down_over_dd
             go_on(0.5)
         go_on(2.5, "stand")
         assert plain.height > 0.25
-        go_on(60.0, "run", forward=0.4)
+        go_on(seconds, "run", forward=0.4)
         assert plain.height > 0.2
         assert np.linalg.norm(plain.data.qvel[:2]) > 0.3
-        assert np.linalg.norm(plain.data.qpos[:2]) > 10
+        assert np.linalg.norm(plain.data.qpos[:2]) > seconds / 6
         go_on(1.0)
         go_on(3.0, "sit")
         assert plain.height < 0.15
@@ -265,7 +266,7 @@ def test_run_py_stands_the_go2_up_walks_it_for_a_minute_and_sits_it_down_over_dd
     finally:
         process.kill()
     assert server.corrupt_commands == 0
-    assert len((tmp_path / "log.csv").read_text().splitlines()) > 60 / PERIOD
+    assert len((tmp_path / "log.csv").read_text().splitlines()) > seconds / PERIOD
 
 
 def test_another_robot_needs_only_a_short_class(short_export):

@@ -18,7 +18,7 @@ from actionlab.evaluation.metrics import estimate
 from actionlab.isaac.registry import installed_tasks
 from actionlab.isaac.session import build_learner
 from actionlab.learning import imitation
-from helpers import CAR, GO1, constant, task, train
+from helpers import CAR, GO1, constant, slow, task, train
 from two_devices import ACCELERATOR, TwoDevices
 
 TASKS = [name for name in installed_tasks() if name.startswith("ActionLab-")]
@@ -186,7 +186,7 @@ with mock.patch("isaaclab.app.sim_launcher._resolve_distributed_device", stay_on
 
 
 @pytest.mark.smoke
-@pytest.mark.parametrize("holds", ["presets=tarc4 env.actions.hold.target_hz=12", "presets=adaptive"])
+@pytest.mark.parametrize("holds", [slow("presets=tarc4 env.actions.hold.target_hz=12"), "presets=adaptive"])
 def test_two_ranks_with_different_numbers_of_decisions_stay_equal(tmp_path, monkeypatch, holds):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")

@@ -66,12 +66,16 @@ def test_resolving_a_task_imports_nothing_that_isaac_lab_forbids_before_kit():
     [
         ("actionlab eval evobot-wholebody --scenario rough --scenario fast --episodes 1", 0, "lin_vel_error"),
         slow("actionlab explore --task ActionLab-Cartpole --report page.html", 0, "Wrote page.html"),
-        ("actionlab export evobot --out out", 0, "They match"),
+        slow("actionlab export evobot --out out", 0, "They match"),
         slow("actionlab transfer evobot --to velocity --steps 1 --out out", 0, "Distilled"),
         ("actionlab explore --task ActionLab-Cartpole --report page.html env.actions.joints.c1=-1e9", 1, "unstable"),
         (f"isaaclab train {_SMALL}", 0, "Run folder"),
         slow(f"isaaclab train {_SMALL} env.actions.joints.c1=-1e9", 1, "unstable"),
-        (f"isaaclab play --task {GO1} --checkpoint {POLICIES / 'go1'} env.actions.hold.max_steps=2", 1, "longest hold"),
+        slow(
+            f"isaaclab play --task {GO1} --checkpoint {POLICIES / 'go1'} env.actions.hold.max_steps=2",
+            1,
+            "longest hold",
+        ),
     ],
 )
 def test_a_command_launches_once_and_speaks_before_the_launcher_closes(tmp_path, words, code, shown):

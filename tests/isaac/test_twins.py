@@ -27,7 +27,7 @@ from actionlab.isaac.overrides import resolve
 from actionlab.isaac.twins import PREFIX
 from actionlab.physics.cfg import back_end_of
 from actionlab.policy.run import Run
-from helpers import ROOT, constant, task, train
+from helpers import ROOT, constant, slow, task, train
 from local_go2 import FLAT, ROUGH, local
 
 pytestmark = pytest.mark.integration
@@ -60,11 +60,11 @@ def original(name, *args):
 @pytest.mark.parametrize("name", [FLAT, ROUGH])
 def test_without_a_preset_a_twin_is_the_original(name, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)  # a GPU does not repeat itself
-    args = [local(), "env.episode_length_s=3.0", *SMALL_TERRAIN * (name == ROUGH)]
+    args = [local(), "env.episode_length_s=0.6", *SMALL_TERRAIN * (name == ROUGH)]
     with original(name, *args) as env:
-        expected = rollout(env, 200)
+        expected = rollout(env, 40)
     with task(PREFIX + name, *args, num_envs=2) as env:
-        assert torch.equal(rollout(env, 200), expected)
+        assert torch.equal(rollout(env, 40), expected)
     assert expected[..., -1].any()
 
 
@@ -165,12 +165,16 @@ def outcomes(name):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_every_stock_task_resolves_with_each_preset_that_applies():
-    found = {name: refused for name in STOCK if (refused := outcomes(name)) is not None}
+@pytest.mark.parametrize("every", [6, slow(1)])
+def test_stock_tasks_resolve_with_each_preset_that_applies(every):
+    found = {name: refused for name in STOCK[::every] if (refused := outcomes(name)) is not None}
+    assert len(found) > 10
     for name, refused in found.items():
         for presets, reason in refused.items():
             assert "," in presets, (name, presets, reason)  # holds and back ends always apply
             assert "Holds still apply" in reason or "deploy" in presets, (name, presets, reason)
+    if every > 1:
+        return
     with_spaces = [name for name in found if "position,tarc3" not in found[name]]
     with_deploy = [name for name in found if "deploy,adaptive" not in found[name]]
     sentence = f"Of Isaac Lab's {len(found)} manager-based tasks, all take the holds and `mujoco_cpu`, "

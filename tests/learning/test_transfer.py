@@ -18,7 +18,7 @@ from actionlab.learning.imitation import explore_like
 from actionlab.policy.checkpoint import checkpoints_in, load_checkpoint
 from actionlab.policy.record import Record
 from actionlab.policy.run import Run
-from helpers import GAIT, joints, newest_run, task, untrained
+from helpers import GAIT, isaaclab, joints, newest_run, slow, task, untrained
 
 pytestmark = pytest.mark.integration
 ONCE = "env.actions.joints.update=control"
@@ -82,7 +82,7 @@ def test_the_loaded_teacher_reproduces_its_own_actions():
             obs = env.step(action)[0]
 
 
-@pytest.mark.parametrize(("name", "plain"), [("evobot", False), ("evobot-tarc", True)])
+@pytest.mark.parametrize(("name", "plain"), [slow("evobot", False), ("evobot-tarc", True)])
 def test_a_distilled_policy_drives_as_its_teacher(tmp_path, name, plain):
     student, error = transfer(Run.open(name), "velocity", [], tmp_path, steps=200_000, plain=plain)
     ours, theirs = (evaluate(run, "steady", 8, seed=1).metrics for run in (student, Run.open(name)))
@@ -94,11 +94,11 @@ def test_a_distilled_policy_drives_as_its_teacher(tmp_path, name, plain):
 
 
 @pytest.mark.smoke
-def test_the_printed_command_trains_on(command, tmp_path, capsys):
+def test_the_printed_command_trains_on(cwd, tmp_path, capsys):
     words = ["transfer", "go1-gait", "--out", str(tmp_path / "new"), "--steps", "1", "env.actions.joints.c1=-25"]
     assert main(words) == 0
     train = shlex.split(capsys.readouterr().out.splitlines()[-1])
-    command(tmp_path, *train, "--num_envs", 16, "--max_iterations", 1)
+    isaaclab(*train[1:], "--num_envs", 16, "--max_iterations", 1)
     old, new = (load_checkpoint(checkpoints_in(f)[0]) for f in (tmp_path / "new", newest_run(tmp_path)))
     assert new["actionlab"]["record"]["spec"]["settings"]["actions.joints.c1"] == -25
     weights = (content["actor_state_dict"]["mlp.0.weight"].flatten() for content in (old, new))

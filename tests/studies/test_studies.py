@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import my_robot  # noqa: F401
 import pytest
 
 from actionlab.apps.cli import main
@@ -31,7 +32,7 @@ def rows(folder):
         return list(csv.DictReader(file))
 
 
-def test_a_grid_on_a_users_task_survives_a_failure_and_resumes(command, tmp_path):
+def test_a_grid_on_a_users_task_survives_a_failure_and_resumes(command, tmp_path, cwd, capsys):
     grid = (
         "grid:\n  presets: [position, 'velocity,tarc4']\n  env.actions.joints.c1: [-1e-3, -1e6]\n"  # -1e6 is unstable
     )
@@ -55,7 +56,8 @@ def test_a_grid_on_a_users_task_survives_a_failure_and_resumes(command, tmp_path
     assert second[2]["seconds"] != first[2]["seconds"]
 
     (tmp_path / "study.yaml").write_text(f"task: MyRobot-Lift\n{grid}{SMALL}seeds: [5]\n")
-    assert "holds another study" in command(tmp_path, "actionlab", "study", "study.yaml", "--out", "out", fails=True)
+    assert main(["study", "study.yaml", "--out", "out"]) == 1
+    assert "holds another study" in capsys.readouterr().err
     assert rows(tmp_path / "out") == second
 
 
@@ -152,7 +154,6 @@ def test_names_stay_text_in_the_csv_and_the_page():
 
 
 def test_explore_compares_action_spaces_on_a_users_task(tmp_path):
-    import my_robot  # noqa: F401
 
     page = tmp_path / "explore.html"
     assert (

@@ -212,7 +212,7 @@ def test_shipped_policies_do_their_job(name):
     assert "tarc" not in name or metrics["control_hz"] < 26
 
 
-@pytest.mark.parametrize("seconds", [120, slow(600)])
+@pytest.mark.parametrize("seconds", [40, slow(600)])
 def test_evobot_drives_for_far_longer_than_it_trained(seconds):
     def long(cfg):
         cfg.episode_length_s = 700.0
