@@ -1,5 +1,6 @@
 """`add_presets` keeps what a task came with. The values are worked out by hand for a pendulum."""
 
+import my_robot  # noqa: F401
 import pytest
 import torch
 from isaaclab.actuators import DCMotorCfg, DelayedPDActuatorCfg, IdealPDActuatorCfg, ImplicitActuatorCfg
@@ -8,9 +9,11 @@ from isaaclab.managers import EventTermCfg, ObservationGroupCfg, ObservationTerm
 from isaaclab_tasks.utils import preset
 
 from actionlab.common.errors import UserError
+from actionlab.isaac.overrides import resolve
 from actionlab.isaac.twins import PREFIX
 from actionlab.learning import imitation
-from helpers import constant, train
+from actionlab.policy.run import Run
+from helpers import CAR, constant, train
 from small_tasks import INERTIA, PENDULUM, adopted, go2, pendulum
 
 pytestmark = pytest.mark.integration
@@ -136,3 +139,22 @@ def test_where_no_space_applies_holds_and_deploy_still_do():
         assert env.step(constant(env, 1.0))[0]["policy"].shape == (2, 12)
         assert env.cfg.observations["policy"].position.delay_max_lag == 1
         assert env.unwrapped.scene["robot"].data.joint_stiffness.torch.std() > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "iterations"),
+    [
+        ("MyRobot-Lift", [], 60),
+        ("MyRobot-Lift", ["presets=adaptive"], 150),
+        ("MyRobot-Lift", ["presets=tarc4", "agent.max_iterations=60"], 60),
+        ("MyRobot-Lift", ["env.actions.hold.min_steps=2", "env.actions.hold.max_steps=2"], 60),
+        (PREFIX + "Isaac-Velocity-Flat-UnitreeGo2", ["presets=tarc4"], 750),
+        (CAR, ["presets=tarc4,paper"], 247),  # its recipe allows for holds
+    ],
+)
+def test_a_choice_of_holds_lengthens_the_training_of_a_task_that_came_without_one(name, args, iterations):
+    assert resolve(name, args)[1].max_iterations == iterations
+
+
+def test_the_length_on_the_command_line_is_kept(cwd):
+    assert Run.open(train("MyRobot-Lift", "presets=tarc4", iterations=2)).checkpoint.name == "model_1.pt"

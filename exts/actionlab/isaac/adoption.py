@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 import pkgutil
 from typing import Any
 
@@ -23,6 +24,8 @@ from .alternatives import alternatives_of, each_alternative
 from .deployable import make_deployable
 
 _DECISION_PPO = "actionlab.learning.cfg:DecisionPpoCfg"
+_LONGER_WITH_HOLDS = 2.5
+"""A policy that chooses its hold has an action for each length to learn, from fewer decisions per step."""
 
 
 @configclass
@@ -35,6 +38,8 @@ class AdoptionCfg:
     """The arguments that ``add_presets`` was given for them."""
     deploy: Any = False
     learned: Any = False
+    hold_is_added: bool = False
+    """Whether the task came without a hold, so that the length of its training makes no allowance for one."""
     is_settled: bool = False
 
     def selectors(self) -> list[str]:
@@ -157,6 +162,8 @@ def _fit_agent(env_cfg: Any, agent_cfg: Any, adoption: AdoptionCfg) -> None:
         )
     terms = terms_of(env_cfg.actions).values()
     holds = [term for term in terms if isinstance(term, HoldCfg) and term.max_steps != 1]
+    if adoption.hold_is_added and any(hold.min_steps != hold.max_steps for hold in holds):
+        agent_cfg.max_iterations = math.ceil(_LONGER_WITH_HOLDS * agent_cfg.max_iterations)
     if (holds or any(getattr(term, "learned", False) for term in terms)) and agent_cfg.algorithm.class_name == "PPO":
         own = {name: value for name, value in fields_of(agent_cfg.algorithm).items() if name != "class_name"}
         agent_cfg.algorithm = pkgutil.resolve_name(_DECISION_PPO)()

@@ -51,13 +51,14 @@ def resolve(
     given, stored = ([arg for arg in some if not is_selector(arg)] for some in (args, recorded))
     roots = before = _resolve(task, agent, play, selectors)
     early = [arg for arg in (*stored, *given) if "=" in arg and "." in key_of(arg) and _can_set(before, key_of(arg))]
+    early = [arg for arg in early if key_of(arg) != "agent.max_iterations"]  # or settling could lengthen it
     if early:
         roots = _resolve(task, agent, play, [*selectors, *early])
     for arg in given:
         if has_path(before, key_of(arg)) and has_path(roots, key_of(arg)):
             _require_same_kind(arg, get_path(before, key_of(arg)), get_path(roots, key_of(arg)))
     settle(roots["env"], roots["agent"])
-    for arg in (arg for arg in (*stored, *given) if arg not in early):  # these name what settling has added
+    for arg in (arg for arg in (*stored, *given) if arg not in early):  # these name what settling adds or changes
         if arg in given:
             _require_setting(roots, arg)
         if _can_set(roots, key_of(arg)):

@@ -114,14 +114,19 @@ def add_presets(
         adoption.space, adoption.gains = preset(default=None, **{name: name for name in SPACES}), gains
         adoption.learned = preset(default=False, learned=True)
     cfg.actionlab, cfg.robot_file, cfg.identified = adoption, getattr(cfg, "robot_file", None), {}
+    adoption.hold_is_added |= not all(map(_has_hold, alternatives_of(cfg.actions)))
     cfg.actions = each_alternative(cfg.actions, lambda actions: _with_hold(actions, switch_cost))
     with_back_ends(cfg)
     for sim in alternatives_of(cfg.sim):
         offer_recorder(sim)
 
 
+def _has_hold(actions: Any) -> bool:
+    return any(isinstance(term, HoldCfg) for term in terms_of(actions).values())
+
+
 def _with_hold(actions: Any, switch_cost: float) -> Any:
-    if not any(isinstance(term, HoldCfg) for term in terms_of(actions).values()):
+    if not _has_hold(actions):
         if fields_of(actions).get("hold") is not None:
             raise UserError("The task has an action term named 'hold', which is the name of the hold. Rename it.")
         set_path(actions, "hold", hold_presets(switch_cost))
