@@ -113,6 +113,18 @@ def test_a_budget_is_kept_whatever_the_scores_and_wake_ups_ask_for(hz, reserve, 
         assert decisions.max() <= hz * (0.02 * step + reserve) + 2
 
 
+def test_a_spent_reserve_asks_for_the_next_longer_hold_and_not_for_the_longest():
+    budget, taken = Budget(1, range(1, 11), 0.02, 0.5, "cpu"), []
+    budget.set(15)
+    scores = -20.0 * (torch.arange(1, 11) - 3).abs()  # a hold of 3 is 16.7 Hz
+    for _ in range(300):
+        taken.append(1 + int((scores + budget.pull()).argmax()))
+        for step in range(taken[-1]):
+            budget.count_step(torch.tensor([step == 0]))
+    assert set(taken) == {3, 4}
+    assert sum(taken[-90:]) == pytest.approx(300, abs=2)
+
+
 @pytest.mark.parametrize("case", CAR["macro_steps"])
 def test_hold_reward_is_the_authors(case):
     total = HoldReturn(1, case["gamma"], "cpu")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from ..policy.budget import affordable_hold, next_debt, pull_towards
+from ..policy.budget import next_debt, pull_of_budget
 from ..policy.rates import RateRange
 
 
@@ -33,7 +33,7 @@ class Budget:
 
     def pull(self) -> Tensor:
         """Returns what to add to the scores of the next decision."""
-        return pull_towards(affordable_hold(self.debt, self.hz, self._period, self._reserve), self._lengths)
+        return pull_of_budget(self.debt, self.hz, self._period, self._reserve, self._lengths)
 
     def count_step(self, decided: Tensor) -> None:
         self.debt.copy_(next_debt(self.debt, decided, self.hz, self._period, self._reserve))

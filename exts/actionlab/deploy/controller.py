@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ..actions import law
-from ..policy.budget import affordable_hold, next_debt, pull_towards
+from ..policy.budget import next_debt, pull_of_budget
 from ..policy.onnx_model import to_onnx
 from .blueprint import LARGEST_READING, Blueprint
 
@@ -212,10 +212,8 @@ class Controller(nn.Module):
         blueprint, scores = self.blueprint, output[-self.blueprint.holds :]
         if blueprint.budget is None:
             return scores
-        mean_hold = affordable_hold(
-            before.debt, self._budget_hz(before), blueprint.control_period, blueprint.budget.reserve
-        )
-        return scores + pull_towards(mean_hold, self._lengths)[0]
+        period, reserve = blueprint.control_period, blueprint.budget.reserve
+        return scores + pull_of_budget(before.debt, self._budget_hz(before), period, reserve, self._lengths)[0]
 
     def _decide(self, features: Tensor, before: State, woken: Tensor) -> _Decision:
         memory = before.memory

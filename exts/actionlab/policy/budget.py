@@ -13,8 +13,12 @@ MOST_SAVED = 3.0
 """In reserves. It bounds the burst that can follow a long quiet time."""
 AIMED_ROOM = 1.25
 """How far below the reserve the debt is steered, in reserves."""
-LEAST_ROOM = 1e-12
-"""With so little room, no score can outweigh the pull to the longest hold."""
+LEAST_ROOM = 0.4
+"""It bounds the pull. A walking robot that is suddenly made to take its longest hold falls."""
+REPAYMENT = 1.01
+"""Once the reserve is gone, a hold must earn this many decisions."""
+BARRIER = 1e4
+"""What a hold's score then loses for each step by which it is too short. No network's scores outweigh that."""
 
 
 def pull_towards(mean_hold: Tensor, lengths: Tensor) -> Tensor:
@@ -26,10 +30,17 @@ def pull_towards(mean_hold: Tensor, lengths: Tensor) -> Tensor:
     return PULL * logarithms * (2 * mean_hold.log().unsqueeze(-1) - logarithms)
 
 
-def affordable_hold(debt: Tensor, budget_hz: Tensor, control_period: float, reserve: float) -> Tensor:
-    """Returns the mean hold to aim for, in steps. It grows from the budget's as the reserve runs out."""
+def pull_of_budget(debt: Tensor, budget_hz: Tensor, control_period: float, reserve: float, lengths: Tensor) -> Tensor:
+    """Returns what to add to the scores, as [..., holds], to keep to a budget.
+
+    The pull is to the budget's mean hold, and to longer ones as the reserve runs out. When it is gone, the policy
+    chooses among the holds that pay for themselves.
+    """
+    mean_hold = 1 / (budget_hz * control_period)
     room = (1 - debt / reserve).clamp(min=LEAST_ROOM)
-    return AIMED_ROOM / (room * budget_hz * control_period)
+    shortest = torch.where(debt < reserve, torch.zeros_like(debt), REPAYMENT * mean_hold)
+    too_short = (shortest.unsqueeze(-1) - lengths).clamp(min=0)
+    return pull_towards(AIMED_ROOM * mean_hold / room, lengths) - BARRIER * too_short
 
 
 def next_debt(debt: Tensor, decided: Tensor, budget_hz: Tensor, control_period: float, reserve: float) -> Tensor:

@@ -34,6 +34,9 @@ from .walk_scenarios import LIMITS
 HOLDING_STRIDE_HZ = 2.4
 """Slower strides need fewer decisions."""
 SWITCH_COST = when_holding(0.08, tarc10=0.1, otherwise=DECISION_COST)
+# With long holds, walking slowly must still pay better than standing and saving decisions.
+_ERROR_CEILING = preset(default=1.0, tarc10=2.0, adaptive=2.0)
+_TROT_WEIGHT = preset(default=-3.5, tarc10=-5.0, adaptive=-6.0)
 COMMAND = {"command_name": "velocity"}
 CLOCK = Observation(func=observations.clock, params={"frequency": STRIDE_HZ})
 MIRROR: dict[str, Any] = {"plane": "left_right", "command": [1, -2, -3], "clock": [-1, -2]}
@@ -154,11 +157,9 @@ class RecipeRewardsCfg(ScoringRewardsCfg):
     precision = Reward(
         func=tracking_sharp,
         weight=1.0,
-        params={"slopes": (2.5, 1.0), "peaks": (0.3, 0.2), "width": 0.1, "ceiling": preset(default=1.0, tarc10=2.0)},
+        params={"slopes": (2.5, 1.0), "peaks": (0.3, 0.2), "width": 0.1, "ceiling": _ERROR_CEILING},
     )
-    trot = Reward(
-        func=gait.trot, weight=preset(default=-3.5, tarc10=-5.0), params={"frequency": STRIDE_HZ, "height": 0.077}
-    )
+    trot = Reward(func=gait.trot, weight=_TROT_WEIGHT, params={"frequency": STRIDE_HZ, "height": 0.077})
     termination = Reward(func=fall, weight=-20.0)
     tilt = Reward(func=mdp.flat_orientation_l2, weight=-10.0)
     tipping = Reward(func=tilt_beyond, weight=-40.0, params={"sine": 0.15})
@@ -201,7 +202,7 @@ def walking_ppo(entropy: float = 0.005, **other: Any) -> DecisionPpoCfg:
         final_kl=0.008,
         final_std=0.05,
         entropy_coef=entropy,
-        holds_open=preset(default=(0.25, 0.45), tarc10=(0.2, 0.65)),
+        holds_open=preset(default=(0.25, 0.45), tarc10=(0.2, 0.65), adaptive=(0.2, 0.65)),
         hold_practice=(0.3, 0.1),
         hold_noise=0.25,
         use_mixed_precision=has_bfloat16(),

@@ -65,14 +65,6 @@ class EventsCfg(legged.EventsCfg):
 
 
 @configclass
-class RewardsCfg(legged.RecipeRewardsCfg):
-    def __post_init__(self) -> None:
-        """With long holds, walking slowly must still pay better than standing and saving decisions."""
-        self.precision.params["ceiling"] = preset(default=1.0, tarc10=2.0, adaptive=2.0)
-        self.trot.weight = preset(default=-3.5, tarc10=-5.0, adaptive=-6.0)
-
-
-@configclass
 class TerminationsCfg:
     time_out = Termination(func=mdp.time_out, time_out=True)
     fell = Termination(func=mdp.bad_orientation, params={"limit_angle": 0.6})
@@ -103,7 +95,7 @@ class WalkEnvCfg(TaskCfg):
     commands = CommandsCfg()
     observations = ObservationsCfg()
     events = EventsCfg()
-    rewards = RewardsCfg()
+    rewards = legged.RecipeRewardsCfg()
     terminations = TerminationsCfg()
     curriculum = legged.CurriculumCfg()
 
@@ -187,7 +179,6 @@ class WalkAgentCfg(AgentCfg):
         for model in (self.actor, self.critic):
             model.hidden_dims = [192, 128]
         self.actor.distribution_cfg.init_std = 0.35
-        self.algorithm.holds_open = preset(default=(0.25, 0.45), tarc10=(0.2, 0.65), adaptive=(0.2, 0.65))
         images = by_joint(driven_joints(robot), "mirror")
         if None in images.values():
             self.algorithm.mirrors = []
