@@ -36,7 +36,7 @@ ROBOTS = {
         "--max_iterations 100 agent.num_steps_per_env=32",
     ),
     "go1": Robot(
-        "ActionLab-Go1-Joystick", (6, 3), (8, 12, 16, 25), f"--max_iterations 300 presets=adaptive {_WITHOUT_CHOICE}"
+        "ActionLab-Go1-Joystick", (6, 3), (8, 12, 16, 25), f"--max_iterations 250 presets=adaptive {_WITHOUT_CHOICE}"
     ),
 }
 

@@ -31,6 +31,7 @@ def trained(command, tmp_path_factory):
     output = command(folder, "isaaclab", "train", "--task", EVOBOT, *SMALL, *UNUSUAL)
     assert f"actionlab eval {newest_run(folder)}" in output
     assert "warning" not in output.lower()
+    assert torch.cuda.is_available() or "cuda:0" not in output
     return newest_run(folder)
 
 

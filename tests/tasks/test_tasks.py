@@ -203,12 +203,11 @@ def test_shipped_policies_do_their_job(name):
     run = Run.open(name)
     scenario = next(iter(Protocol.of(run.task).scenarios))
     metrics = {key: value["mean"] for key, value in evaluate(run, scenario, 8, seed=1).metrics.items()}
-    is_coarse = name == "go1-adaptive"  # as docs/results.md says, it follows less closely, and falls at times
-    assert metrics["survival"] >= (0.75 if is_coarse else 1)
+    assert metrics["survival"] == 1
     if run.task == CAR:
         assert metrics["return"] > 145
     else:
-        assert metrics["lin_vel_error"] < (0.05 if run.task == EVOBOT else 0.35 if is_coarse else 0.25)
+        assert metrics["lin_vel_error"] < (0.05 if run.task == EVOBOT else 0.25)
     assert "tarc" not in name or metrics["control_hz"] < 26
 
 

@@ -24,6 +24,7 @@ from ..policy.arguments import is_selector
 from ..policy.run import find_checkpoint
 from .env import TaskEnv
 from .launching import require_installed
+from .machine import runs_on_cpu
 from .overrides import resolve
 from .process import quiet
 
@@ -31,7 +32,7 @@ from .process import quiet
 class Command:
     """What the commands share. A method that :attr:`REPLACES` names stands in for the back end's function."""
 
-    REPLACES: tuple[str, ...] = ("startup_screen", "launch_simulation")
+    REPLACES: tuple[str, ...] = ("startup_screen", "show_run_summary", "launch_simulation")
 
     def __init__(self, backend: ModuleType) -> None:
         self.stock: Any = SimpleNamespace(**vars(backend))
@@ -51,6 +52,11 @@ class Command:
     def startup_screen(self, args_cli: Any, **options: Any) -> Any:
         self.cli, self._screen = args_cli, self.stock.startup_screen(args_cli, **options)
         return self._screen
+
+    def show_run_summary(self, screen: Any, args_cli: Any, env_cfg: Any, **options: Any) -> None:
+        """Names the device that the simulation will use, where Isaac Lab would name the one that it asks for."""
+        with mock.patch.dict(vars(args_cli), {"device": "cpu"} if runs_on_cpu(env_cfg) else {}):
+            self.stock.show_run_summary(screen, args_cli, env_cfg, **options)
 
     @contextlib.contextmanager
     def launch_simulation(self, env_cfg: Any, args_cli: Any) -> Iterator[Any]:

@@ -12,9 +12,14 @@ from ..physics.cfg import uses_cpu_solver
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
+def runs_on_cpu(env_cfg: Any) -> bool:
+    """Whether a task's simulation runs on the CPU, whichever device is asked for."""
+    return uses_cpu_solver(env_cfg.sim.physics) or not torch.cuda.is_available()
+
+
 def choose_device(env_cfg: Any) -> None:
     """Isaac Lab's commands ask for ``cuda:0`` whatever the machine has."""
-    if uses_cpu_solver(env_cfg.sim.physics) or not torch.cuda.is_available():
+    if runs_on_cpu(env_cfg):
         env_cfg.sim.device = "cpu"
     wp.config.log_level = max(wp.config.log_level, wp.LOG_WARNING)
     if not wp.is_cuda_available():

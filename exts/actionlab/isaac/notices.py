@@ -1,6 +1,7 @@
 """Keeping the back ends from printing warnings that a user cannot act on. All their other messages still appear."""
 
 import logging
+import warnings
 from importlib.util import find_spec
 from typing import Any
 
@@ -12,6 +13,11 @@ _HIDDEN = {
     "isaaclab_newton.assets.articulation.articulation_data": ("If the articulation is fixed, this is expected",),
     "ovphysx": ("is not resident in UsdUtilsStageCache", "GPU broadphase requires a CUDA context manager"),
 }
+_HIDDEN_WARNINGS = (
+    "Newton shape color replacement is enabled",
+    "In Newton, body com pose always has unit quaternion",
+    "Opacity data contains",
+)
 
 
 def _is_useful(record: logging.LogRecord) -> bool:
@@ -21,6 +27,8 @@ def _is_useful(record: logging.LogRecord) -> bool:
 def hide_notices(physics: Any) -> None:
     for name in _HIDDEN:
         logging.getLogger(name).addFilter(_is_useful)
+    for start in _HIDDEN_WARNINGS:
+        warnings.filterwarnings("ignore", start)
     if isinstance(physics, OvPhysxCfg) and find_spec("ovphysx"):  # without it, Isaac Lab says what to install
         import ovphysx
 
