@@ -1,7 +1,6 @@
 """How soon the recipes learn, from the command that users type."""
 
 import argparse
-import signal
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,7 @@ class Case(NamedTuple):
     scenario: str
     args: tuple[str, ...] = ()
     stop_s: float | None = None
-    """When Ctrl-C ends the run, if it has not ended by then."""
+    """When the run is stopped, if it has not ended by then."""
     seeds: tuple[int, ...] = (1, 2, 3)
 
 
@@ -40,7 +39,7 @@ def train(folder: Path, task: str, args: list[str], stop_s: float | None = None)
             if process.wait(stop_s):
                 raise RuntimeError(f"{' '.join(command)} failed.")
         except subprocess.TimeoutExpired:
-            process.send_signal(signal.SIGINT)
+            process.terminate()  # it saves as on Ctrl-C, which a background job would ignore
     return max(folder.glob("logs/*/*/*"))
 
 
@@ -53,7 +52,7 @@ def _scores(run: Path, scenario: str) -> str:
 
 
 def learning(options: argparse.Namespace) -> None:
-    """The default recipes: the time from the command to its end or to Ctrl-C, and how good the policy then is."""
+    """The default recipes: the time from the command to its end or until it is stopped, and how good the policy then is."""
 
     def row(case: Case, seed: int) -> list[str]:
         with tempfile.TemporaryDirectory() as scratch:
