@@ -52,7 +52,7 @@ def _scores(run: Path, scenario: str) -> str:
 
 
 def learning(options: argparse.Namespace) -> None:
-    """The default recipes: the time from the command to its end or until it is stopped, and how good the policy then is."""
+    """The default recipes: the time until a run ends or is stopped, and how good the policy then is."""
 
     def row(case: Case, seed: int) -> list[str]:
         with tempfile.TemporaryDirectory() as scratch:
