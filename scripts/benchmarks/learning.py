@@ -22,13 +22,14 @@ class Case(NamedTuple):
     seeds: tuple[int, ...] = (1, 2, 3)
 
 
-_CASES = (
+_RECIPES = (
     Case("Evobot-Velocity", "steady"),
     Case("Go1-Joystick", "joystick", stop_s=120),
     Case("RCCar-Park", "park", ("presets=tarc4",)),
     Case("Evobot-Velocity", "steady", ("--num_envs", "4096"), stop_s=300, seeds=(1,)),
     Case("Go1-Joystick", "joystick", ("--num_envs", "4096"), stop_s=480, seeds=(1,)),
 )
+_WITH_HOLDS = (Case("Go1-Joystick", "joystick", ("presets=tarc10",), stop_s=1200),)
 
 
 def train(folder: Path, task: str, args: list[str], stop_s: float | None = None) -> Path:
@@ -53,7 +54,15 @@ def _scores(run: Path, scenario: str) -> str:
 
 def learning(options: argparse.Namespace) -> None:
     """The default recipes: the time until a run ends or is stopped, and how good the policy then is."""
+    _learn([case for case in _RECIPES if case.task in options.tasks])
 
+
+def holds(options: argparse.Namespace) -> None:
+    """The same for the Go1 with holds, from scratch. This takes over an hour."""
+    _learn([case for case in _WITH_HOLDS if case.task in options.tasks])
+
+
+def _learn(cases: list[Case]) -> None:
     def row(case: Case, seed: int) -> list[str]:
         with tempfile.TemporaryDirectory() as scratch:
             began = time.perf_counter()
@@ -62,5 +71,5 @@ def learning(options: argparse.Namespace) -> None:
             scores = alone(_scores, run, case.scenario)
         return [" ".join([case.task, *case.args]), str(seed), f"{seconds:.0f}", f"`{case.scenario}`: {scores}"]
 
-    rows = (row(case, seed) for case in _CASES if case.task in options.tasks for seed in case.seeds)
+    rows = (row(case, seed) for case in cases for seed in case.seeds)
     table(["Task", "Seed", "Seconds", "Result"], rows)

@@ -206,6 +206,7 @@ def test_shipped_policies_do_their_job(name):
     assert metrics["survival"] == 1
     if run.task == CAR:
         assert metrics["return"] > 145
+        assert "tarc" not in name or metrics["control_hz"] < 10
     else:
         assert metrics["lin_vel_error"] < (0.05 if run.task == EVOBOT else 0.25)
     assert "tarc" not in name or metrics["control_hz"] < 26

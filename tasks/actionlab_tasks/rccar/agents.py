@@ -4,7 +4,6 @@ from isaaclab.utils import configclass
 
 from actionlab import AgentCfg, DecisionPpoCfg
 from actionlab.isaac.machine import by_device
-from actionlab.isaac.presets import when_holding
 
 from ..common import or_paper
 
@@ -24,8 +23,8 @@ _PAPER = DecisionPpoCfg(
 @configclass
 class ParkAgentCfg(AgentCfg):
     experiment_name = "rccar_park"
-    num_steps_per_env = or_paper(when_holding(32, otherwise=16), 160)
-    max_iterations = or_paper(by_device(cpu=220, cuda=600), 247)
+    num_steps_per_env = or_paper(32, 160)
+    max_iterations = or_paper(by_device(cpu=300, cuda=600), 247)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["policy", "critic"], ["policy"])}
     algorithm = or_paper(
         DecisionPpoCfg(
@@ -33,17 +32,20 @@ class ParkAgentCfg(AgentCfg):
             lam=0.9,
             reward_scale=0.05,
             num_learning_epochs=3,
-            num_mini_batches=16,
-            desired_kl=0.02,
-            final_kl=0.002,
-            final_std=0.015,
+            schedule="fixed",
+            learning_rate=3e-3,
+            final_learning_rate=5e-5,
+            final_std=0.03,
             entropy_coef=0.005,
-            holds_open=(0.01, 0.1),
+            holds_open=(0.0, 0.01),
+            hold_practice=(0.3, 0.1),
             mirrors=[MIRROR],
         ),
         _PAPER,
     )
 
     def __post_init__(self) -> None:
+        # With less noise, some seeds settle early on a poor manoeuvre, and never learn to park.
+        self.actor.distribution_cfg.init_std = or_paper(1.0, 0.5)
         self.actor.hidden_dims = or_paper([64, 64, 64], [32] * 5)
         self.critic.hidden_dims = or_paper([96, 96], [128] * 4)

@@ -78,7 +78,7 @@ class ParkEnvCfg(TaskCfg):
     episode_length_s = or_paper(EPISODE_S * 0.6, EPISODE_S)  # a trained car spends the rest standing on the goal
     sim = SimulationCfg(dt=DT, physics=NoPhysicsCfg())
     scene = InteractiveSceneCfg(
-        num_envs=or_paper(when_holding(by_device(cpu=1024, cuda=4096), otherwise=4096), 2048), env_spacing=8.0
+        num_envs=or_paper(by_device(cpu=when_holding(512, otherwise=1024), cuda=4096), 2048), env_spacing=8.0
     )
     actions = ActionsCfg()
     observations = ObservationsCfg()
