@@ -8,6 +8,7 @@ import sys
 
 import my_robot  # noqa: F401
 import pytest
+import torch
 
 from actionlab.apps.cli import main
 from actionlab.apps.pages.study import study_page
@@ -19,6 +20,7 @@ from actionlab.studies.cluster import private_ray
 from actionlab.studies.folder import StudyFolder
 from actionlab.studies.results import Table
 from actionlab.studies.run import _check_with_task, open_study
+from actionlab.studies.score import TrainingScore
 from actionlab.studies.spec import Study, read_study
 from actionlab.studies.trial import run_trial
 from helpers import DATA, EVOBOT
@@ -183,6 +185,24 @@ def test_a_trial_with_students_simulates_the_same_time_at_any_rate():
     slow, fast = (run_trial(study, {"env.decimation": d}, 0, lambda *_: None, {}) for d in (4, 1))
     assert (slow["iterations"], fast["iterations"]) == (1, 4)
     assert slow["metrics"]["position_student_return"]["mean"] > 0
+
+
+def test_a_point_that_soon_falls_scores_below_a_slower_one_that_stays_up():
+    scores = TrainingScore(step_dt=0.02, episode_steps=500)
+    scores.add_step(torch.full((50,), 1.2 * 0.02), torch.arange(50) == 0)  # an episode lasts 1 s of its 10
+    assert scores.take() == pytest.approx(0.12, rel=1e-3)
+    scores.add_step(torch.full((50,), 0.5 * 0.02), torch.zeros(50, dtype=torch.bool))
+    assert scores.take() == pytest.approx(0.5)
+
+
+def test_a_trials_score_counts_its_falls():
+    def first_score(*args):
+        study = Study(EVOBOT, 1, args=["presets=paper,torque", "env.scene.num_envs=8", *args], episodes=1)
+        study.args += ["env.decimation=8", "env.rewards.acceleration=None", "env.episode_length_s=4.0"]
+        (_, score), *_ = run_trial(study, {}, 0, lambda *_: None, {})["curve"]
+        return score
+
+    assert 0 < first_score() < 0.5 * first_score("env.terminations.fell=None")
 
 
 def test_a_search_draws_no_point_twice(tmp_path):

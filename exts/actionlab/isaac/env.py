@@ -114,8 +114,8 @@ class TaskEnv(gym.Wrapper):
         """How the run was asked for, if a command or a study trains it."""
         self.cfg_as_given: Any = None
         """The configuration before anything edited it, if a script made the task."""
-        self.on_step: Callable[[Tensor], None] | None = None
-        """Is given each step's rewards."""
+        self.on_step: Callable[[Tensor, Tensor], None] | None = None
+        """Is given each step's rewards, and which episodes it has ended early."""
         self.divergences = torch.zeros((), dtype=torch.long, device=env.device)
         """How many episodes have ended because the simulation diverged."""
         self.hold: Hold | None = None
@@ -173,7 +173,7 @@ class TaskEnv(gym.Wrapper):
             reward = reward.clamp(min=self._min_reward)
         reward = reward.masked_fill(lost, 0.0)
         if self.on_step is not None:
-            self.on_step(reward)
+            self.on_step(reward, terminated)
         return obs, reward, terminated, truncated & ~terminated, extras
 
     def _keep_final_observation(self) -> None:

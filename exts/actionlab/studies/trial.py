@@ -24,6 +24,7 @@ from ..learning.transfer import transfer
 from ..policy.arguments import back_end_in, key_of, portable
 from ..policy.kept_files import KeptFile
 from ..policy.run import Run
+from .score import TrainingScore
 from .spec import Point, Study
 
 STAGES = 9
@@ -40,7 +41,7 @@ def run_trial(
         study: The study.
         point: Its values.
         seed: The seed of training.
-        report: Is given each stage's number and its score: the mean training reward per second, less switch costs.
+        report: Is given each stage's number and its :class:`TrainingScore`, in which switch costs count.
         kept: The study's robot files, by the argument that names each.
     """
     began, args = time.monotonic(), study.arguments(point)
@@ -77,14 +78,13 @@ def _train(
         task, agent_cfg.device = task_env_in(env), env.device
         runner = create_rsl_rl_runner(env, handle_deprecated_rsl_rl_cfg(agent_cfg, check_rsl_rl_version()))
         runner.save(str(folder / _UNTRAINED))
-        rewards = []
-        task.on_step = lambda reward: rewards.append((reward - task.hold.cost if task.hold else reward).mean())
+        scores = TrainingScore(step_dt, env.unwrapped.max_episode_length)
+        task.on_step = lambda reward, ended: scores.add_step(reward - task.hold.cost if task.hold else reward, ended)
         for stage in range(1, STAGES + 1):
             if (count := math.ceil(total * stage / STAGES) - done) > 0:
                 runner.learn(count, init_at_random_ep_len=done == 0 and agent_cfg.init_at_random_ep_len)
                 done += count
-                curve.append((done * per_iteration, float(sum(rewards)) / len(rewards) / env.unwrapped.step_dt))
-                rewards.clear()
+                curve.append((done * per_iteration, scores.take()))
             _, score = curve[-1]
             report(stage, score)
         runner.save(str(folder / "model.pt"))

@@ -85,5 +85,5 @@ def _curves(page: Page, table: Table, cells: list[list[dict[str, Any]]]) -> None
         error = curves[..., 1].std(0, ddof=1) / np.sqrt(len(trials)) if len(trials) > 1 else 0
         plot.plot(steps, mean, label=table.label(trials))
         plot.fill_between(steps, mean - error, mean + error, alpha=0.2)
-    plot.set(xlabel="control steps", ylabel="training reward per second")
+    plot.set(xlabel="control steps", ylabel="training return per second")
     plot.legend(fontsize=8, title=", ".join(_short_keys(table)), loc="upper left", bbox_to_anchor=(1, 1))
