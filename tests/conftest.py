@@ -19,7 +19,6 @@ settings.load_profile("quick")
 sys.path.append(str(EXAMPLE))
 if "PYTEST_XDIST_WORKER" in os.environ:  # the other workers have the other cores
     os.environ["OMP_NUM_THREADS"] = "1"
-    os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112  (Ray's trials would wait for every other test)
     torch.set_num_threads(1)
 
 

@@ -146,11 +146,11 @@ def test_ctrl_c_saves_and_a_resumed_run_carries_on(command, tmp_path, cwd):
     finally:
         process.kill()
     first = checkpoints_in(newest_run(tmp_path))[0]
-    isaaclab(*args[1:], "--checkpoint", first, "--max_iterations", 1, "agent.algorithm.schedule=fixed")
+    isaaclab(*args[1:], "--checkpoint", first, "--max_iterations", 1, "agent.algorithm.final_learning_rate=None")
     old, new = load_checkpoint(first), load_checkpoint(checkpoints_in(newest_run(tmp_path))[0])
     assert new["actionlab"]["iteration"] == old["actionlab"]["iteration"] + 1 > 7
     rates = [checkpoint["optimizer_state_dict"]["param_groups"][0]["lr"] for checkpoint in (old, new)]
-    assert rates[0] == rates[1] != 1e-3
+    assert rates[0] == rates[1] < 3e-3  # the rate had begun to fall
     assert new["actor_state_dict"]["obs_normalizer.count"] > old["actor_state_dict"]["obs_normalizer.count"]
     (before,), (after,) = (checkpoint["actionlab"]["costs"]["cost"] for checkpoint in (old, new))
     assert before != pytest.approx(0.1)

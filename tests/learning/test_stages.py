@@ -40,7 +40,7 @@ def test_a_coarse_step_keeps_the_motors_time_constants(motor, torque):
 def test_a_run_starts_coarse_and_finishes_fine_also_when_it_is_resumed(tmp_path):
     args, steps = ("agent.max_iterations=5", "agent.num_steps_per_env=1", "agent.algorithm.coarse_share=0.6"), []
     with runner_on(EVOBOT, *args, num_envs=16) as runner:
-        runner.env.env.on_step = lambda _: steps.append(timestep(runner.env))
+        runner.env.env.on_step = lambda *_: steps.append(timestep(runner.env))
         runner.learn(2)
         runner.save(str(tmp_path / "model_1.pt"))
         runner.env.step(constant(runner.env, 0.0))
@@ -48,7 +48,7 @@ def test_a_run_starts_coarse_and_finishes_fine_also_when_it_is_resumed(tmp_path)
     steps.clear()
     with runner_on(EVOBOT, *args, num_envs=16) as runner:
         runner.load(str(tmp_path / "model_1.pt"))
-        runner.env.env.on_step = lambda _: steps.append(timestep(runner.env))
+        runner.env.env.on_step = lambda *_: steps.append(timestep(runner.env))
         runner.learn(3)
     assert steps == pytest.approx([0.02, 0.005, 0.005])
 
