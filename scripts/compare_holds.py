@@ -47,7 +47,7 @@ def _fixed_run(name: str, hold: int) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         ends = [f"env.actions.hold.{end}_steps={hold}" for end in ("min", "max")]
         args = ["--checkpoint", f"{name}-adaptive", "--seed", "0", *robot.training.split(), *ends]
-        train(folder, robot.task, args).rename(finished)
+        train(folder, robot.task, args).run.rename(finished)
     return finished
 
 

@@ -1,9 +1,11 @@
 """How soon the recipes learn, from the command that users type."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -32,16 +34,25 @@ _RECIPES = (
 _WITH_HOLDS = (Case("Go1-Joystick", "joystick", ("presets=tarc10",), stop_s=1200),)
 
 
-def train(folder: Path, task: str, args: list[str], stop_s: float | None = None) -> Path:
-    """Runs ``isaaclab train`` in a folder, and returns the new run's."""
+class Trained(NamedTuple):
+    run: Path
+    peak_gb: float
+    """The peak memory of the command's largest process."""
+
+
+def train(folder: Path, task: str, args: list[str], stop_s: float | None = None) -> Trained:
+    """Runs ``isaaclab train`` in a folder, until it ends or ``stop_s`` has passed."""
     command = [str(Path(sys.executable).with_name("isaaclab")), "train", "--task", task, *args]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-        try:
-            if process.wait(stop_s):
-                raise RuntimeError(f"{' '.join(command)} failed.")
-        except subprocess.TimeoutExpired:
-            process.terminate()  # it saves as on Ctrl-C, which a background job would ignore
-    return max(folder.glob("logs/*/*/*"))
+        stop = threading.Timer(stop_s or 0, process.terminate)  # it saves as on Ctrl-C, which a background job ignores
+        if stop_s:
+            stop.start()
+        _, status, usage = os.wait4(process.pid, 0)
+        was_stopped = stop.finished.is_set()
+        stop.cancel()
+    if status and not was_stopped:
+        raise RuntimeError(f"{' '.join(command)} failed.")
+    return Trained(max(folder.glob("logs/*/*/*")), usage.ru_maxrss / 1e6)
 
 
 def _scores(run: Path, scenario: str) -> str:
@@ -66,10 +77,11 @@ def _learn(cases: list[Case]) -> None:
     def row(case: Case, seed: int) -> list[str]:
         with tempfile.TemporaryDirectory() as scratch:
             began = time.perf_counter()
-            run = train(Path(scratch), f"ActionLab-{case.task}", [*case.args, "--seed", str(seed)], case.stop_s)
+            trained = train(Path(scratch), f"ActionLab-{case.task}", [*case.args, "--seed", str(seed)], case.stop_s)
             seconds = time.perf_counter() - began
-            scores = alone(_scores, run, case.scenario)
-        return [" ".join([case.task, *case.args]), str(seed), f"{seconds:.0f}", f"`{case.scenario}`: {scores}"]
+            scores = alone(_scores, trained.run, case.scenario)
+        name = " ".join([case.task, *case.args])
+        return [name, str(seed), f"{seconds:.0f}", f"{trained.peak_gb:.1f}", f"`{case.scenario}`: {scores}"]
 
     rows = (row(case, seed) for case in cases for seed in case.seeds)
-    table(["Task", "Seed", "Seconds", "Result"], rows)
+    table(["Task", "Seed", "Seconds", "Peak memory [GB]", "Result"], rows)

@@ -133,7 +133,7 @@ def joints(options: argparse.Namespace) -> None:
 
     def driven(name: str, folder: Path, overrides: list[str]) -> list[str]:
         (own := folder / name).mkdir()
-        export(train(own, _GO2, ["presets=deploy", "--seed", "0", *overrides]), own / "export")
+        export(train(own, _GO2, ["presets=deploy", "--seed", "0", *overrides]).run, own / "export")
         policy = Policy(own / "export")
         episodes = np.random.default_rng(0).uniform(-0.65, 0.65, (8, 5, 3))
         rows = [drive(policy, HiddenRobot(policy, description(), hangs=False), sticks, 3.0) for sticks in episodes]
