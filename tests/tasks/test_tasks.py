@@ -20,7 +20,7 @@ from actionlab.mdp.feet import feet_of
 from actionlab.policy.run import Run
 from actionlab_assets import DATA as ASSETS
 from actionlab_assets.catalog import BUILDERS
-from helpers import BACK_ENDS, CAR, DATA, EVOBOT, GAIT, GO1, constant, joints, slow, task
+from helpers import BACK_ENDS, CAR, DATA, EVOBOT, GAIT, GO1, constant, joints, shipped_policies, slow, task
 
 pytestmark = pytest.mark.integration
 TASKS = [name for name in installed_tasks() if name.startswith("ActionLab-")]
@@ -198,7 +198,7 @@ def test_a_share_of_joystick_commands_has_one_axis_in_training_only():
     assert share(Protocol.of(GO1).scenario("joystick").configure) == 0
 
 
-@pytest.mark.parametrize("name", shipped("policy"))
+@pytest.mark.parametrize("name", shipped_policies())
 def test_shipped_policies_do_their_job(name):
     run = Run.open(name)
     scenario = next(iter(Protocol.of(run.task).scenarios))
