@@ -11,7 +11,7 @@ from actionlab.evaluation.conclusion import conclusion_of
 from actionlab.evaluation.evaluate import Result
 from actionlab.studies.advice import advise, gap_between
 from actionlab.studies.folder import StudyFolder
-from actionlab.studies.questions import plan_question, run_question
+from actionlab.studies.questions import plan_question, run_contest
 from actionlab.studies.results import Table
 from actionlab.studies.spec import Study
 from actionlab.studies.trial import run_trial
@@ -70,7 +70,7 @@ def test_further_seeds_go_to_the_contenders(tmp_path):
             for seed in seeds:
                 folder.add(point, seed, "done", **outcome(len(point["variant"]) + seed / 100))
 
-    run_question(study, folder, run)
+    run_contest(study, folder, run)
     counts = {trials[0]["point"]["variant"]: len(trials) for trials in Table(study, folder.results).cells.values()}
     assert sorted(counts.values()) == [1, 1, 1, 1, 3, 3, 3]
     assert counts["torque"] == 1
@@ -100,6 +100,7 @@ def test_a_question_about_a_users_task_needs_no_file(cwd, capsys, monkeypatch):
     assert "isaaclab train" not in output
     monkeypatch.setattr("actionlab.studies.advice.gain_of", lambda trials: 1.0)
     assert main(["study", "rates", "--task", "MyRobot-Lift", "--quick", *small]) == 0  # it trains nothing more
+    assert main(["study", str(*cwd.glob("logs/studies/*"))]) == 0  # nor from its folder alone
     assert "isaaclab train --task MyRobot-Lift env.scene.num_envs=16" in capsys.readouterr().out
     (table,) = cwd.glob("logs/studies/*/results.csv")
     assert table.read_text().count(",done,") == 3 + 2

@@ -117,6 +117,7 @@ with private_ray():
         ("grid: {presets: [torque]}\nseed: [1]", "'seed'. Choose from: task"),
         ("grid: {env.observations.policy.enable_corruption: [on, no]}", "takes true or false"),
         ("search: {env.actions.joints.c3: {low: 1, high: 2, log: no}}", "log must be true or false"),
+        ("grid: {presets: [torque]}\ncontenders: 0", "`contenders` must be a whole number from 1"),
         ("grid: {}", "at least one key"),
         ("grid:", "`grid` is empty"),
         ("grid: {presets: []}", "one or more different values"),
@@ -177,6 +178,20 @@ def test_a_stored_study_of_format_1_resumes_without_a_trial(tmp_path, capsys):
     )
     assert evaluate(Run.open(folder / row["trial"]), "training", 2, seed=0).metrics["return"]["mean"] > 0
     assert main(["study", str(folder / "study.yaml"), "--out", str(folder)]) == 0  # and again, once it is migrated
+
+
+def test_a_folder_resumes_by_itself_when_its_study_has_changed(cwd, capsys):
+    folder = shutil.copytree(DATA / "study_format_1", cwd / "evobot-spaces")
+    (folder / "study.yaml").unlink()
+    assert main(["study", "evobot-spaces", "--quick", "--out", str(folder)]) == 1
+    assert f"resume that one with: actionlab study {folder}" in capsys.readouterr().err
+    assert main(["study", str(folder), "--quick"]) == 1
+    assert "Leave out --quick" in capsys.readouterr().err
+    assert main(["study", str(folder)]) == 0
+    assert [row["status"] for row in rows(folder)] == ["done"]
+    (folder / "study.json").write_text("{")
+    assert main(["study", str(folder)]) == 1
+    assert "is damaged" in capsys.readouterr().err
 
 
 def test_a_trial_with_students_simulates_the_same_time_at_any_rate():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,28 @@ from .spec import Point, Study, trial_id
 
 FORMAT = 2
 REPORTS = ("results.csv", "report.html")
+
+
+def stored_study(path: Path) -> Study:
+    """Returns the study that a folder holds, as it was when it began."""
+    return Study(**_read(path / "study.json")["study"])
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        stored = json.loads(file.read_bytes())
+        if stored["format"] <= FORMAT:
+            Study(**stored["study"])
+            return stored
+    except (ValueError, KeyError, TypeError):
+        raise _NotAStudy(f"{file} is damaged, or is not a study's.") from None
+    raise UserError(
+        f"{file.parent} has format {stored['format']}; this release reads up to {FORMAT}. Upgrade actionlab."
+    )
+
+
+class _NotAStudy(UserError):
+    pass
 
 
 class StudyFolder:
@@ -37,8 +60,12 @@ class StudyFolder:
             raise UserError(f"{path} holds trials that are not this study's. Choose another --out.")
         if stored is not None:
             theirs = dataclasses.asdict(Study(**stored["study"]))
+            del theirs["contenders"]  # it changes which trials run, and not what a trial is
             for key in (key for key in theirs if theirs[key] != wanted[key]):
-                raise UserError(f"{path} holds another study: its `{key}` is {theirs[key]}. Choose another --out.")
+                raise UserError(
+                    f"{path} holds another study: its `{key}` is {theirs[key]}. "
+                    f"Choose another --out, or resume that one with: actionlab study {shlex.quote(str(path))}"
+                )
 
         self.results = {f.parent.name: json.loads(f.read_bytes()) for f in sorted(path.glob("trials/*/result.json"))}
         """Each trial's ``point``, ``seed`` and ``status``: done, stopped (by a search) or failed."""
@@ -78,17 +105,11 @@ class StudyFolder:
         if not self._file.exists():
             return None
         try:
-            stored = json.loads(self._file.read_bytes())
-            if stored["format"] <= FORMAT:
-                Study(**stored["study"])
-                return stored
-        except (ValueError, KeyError, TypeError):
+            return _read(self._file)
+        except _NotAStudy:
             if self._force:
                 return None
             raise not_ours(self._file) from None
-        raise UserError(
-            f"{self.path} has format {stored['format']}; this release reads up to {FORMAT}. Upgrade actionlab."
-        )
 
     def _require_own_reports(self) -> None:
         for name in REPORTS:

@@ -55,6 +55,7 @@ def plan_question(question: str, task: str, args: Sequence[str], quick: bool, se
         episodes=64 if quick else 256,
         step_dt=step_dt,
         prefers_low_rates=question == "rates",
+        contenders=CONTENDERS,
     )
 
 
@@ -79,7 +80,8 @@ def _rates(task: str, cfg: object, step_dt: float) -> dict[str, list[str]]:
 
 def minutes_for(study: Study, folder: StudyFolder) -> float:
     """Estimates the time for the trials that are left on this machine, from two iterations of training."""
-    trials = len(study.variants) + CONTENDERS * (len(study.seeds) - 1) - len(folder.results)
+    points = len(study.points())
+    trials = points + min(study.contenders or points, points) * (len(study.seeds) - 1) - len(folder.results)
     if trials <= 0:
         return 0.0
     workers, threads = torch.cuda.device_count() or len(os.sched_getaffinity(0)), torch.get_num_threads()
@@ -99,7 +101,7 @@ def minutes_for(study: Study, folder: StudyFolder) -> float:
     return (math.ceil(trials / workers) + 0.5) * (study.steps * per_step + _OVERHEAD_S) / 60
 
 
-def run_question(study: Study, folder: StudyFolder, run: Callable[..., None]) -> None:
+def run_contest(study: Study, folder: StudyFolder, run: Callable[..., None]) -> None:
     """Gives every candidate one seed, and the other seeds to the contenders."""
     first, *others = study.seeds
     run(seeds=[first])
@@ -108,4 +110,5 @@ def run_question(study: Study, folder: StudyFolder, run: Callable[..., None]) ->
         return
     order = [ranked[0], *lowest_rates(table, 0.05)[:2], *ranked] if study.prefers_low_rates else ranked
     points = list({table.label(trials): trials[0]["point"] for trials in order}.values())
-    run(points[:CONTENDERS], others)
+    if others:
+        run(points[: study.contenders], others)

@@ -47,6 +47,8 @@ class Study:
     student_steps: int = DISTILLATION_STEPS
     prefers_low_rates: bool = False
     """Whether the advice is the lowest rate of decisions that costs little return, and not the best objective."""
+    contenders: int | None = None
+    """Every point of a grid gets the first seed, and only this many of the best get the others. By default all do."""
 
     @property
     def axes(self) -> dict[str, list]:
@@ -77,9 +79,10 @@ def trial_id(point: Point, seed: int) -> str:
 
 def read_study(name: str, quick: bool = False) -> Study:
     """The study in a file, or a shipped one. ``quick`` puts the entries under that key in place of the others."""
-    path = Path(name) if Path(name).exists() else shipped("study").get(name)
+    path = Path(name) if Path(name).exists() and not Path(name).is_dir() else shipped("study").get(name)
     if path is None:
-        raise UserError(f"Unknown study '{name}'. Give a YAML file, or one of: {', '.join(shipped('study'))}.")
+        names = ", ".join(shipped("study"))
+        raise UserError(f"Unknown study '{name}'. Give a YAML file, a study's folder, or one of: {names}.")
     entries = read_yaml(path)
     smaller = entries.pop("quick", None)
     if quick and not isinstance(smaller, dict):
@@ -118,6 +121,8 @@ def _check(study: Study) -> None:
             )
     if study.step_dt is not None:
         require_number("`step_dt`", study.step_dt, 0, above=True)
+    if study.contenders is not None and (type(study.contenders) is not int or study.contenders < 1 or study.search):
+        raise UserError(f"`contenders` must be a whole number from 1, and needs a grid. It is {study.contenders!r}.")
     if not isinstance(study.students, list):
         raise UserError("`students` must be a list of action spaces.")
     if bool(study.search) == bool(study.axes):

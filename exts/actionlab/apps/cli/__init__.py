@@ -78,7 +78,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--hz", type=float, metavar="N", help=BUDGET)
 
     add = command("study", commands.study).add_argument
-    add("name", metavar="NAME_OR_YAML", help="spaces, rates, a study file, or the name of a shipped one")
+    add("name", metavar="NAME_OR_YAML", help="spaces, rates, a study file or a shipped one, or a folder to resume")
     add("--task", metavar="ID", help="for spaces and rates: any task or twin")
     add("--out", type=Path, metavar="DIR", help="give the same folder again to resume (default: in logs/studies)")
     add("--quick", action="store_true", help="use shorter trials and fewer seeds, or the file's `quick` size")

@@ -8,6 +8,7 @@ from typing import Any
 from ...common.errors import UserError
 from ...common.names import QUESTIONS
 from ...common.outputs import Outputs
+from ...common.shipped import shipped
 from ...evaluation.protocol import Protocol
 from ...isaac.process import prepare_process
 from ...isaac.registry import task_kwargs
@@ -62,7 +63,14 @@ def study(
     is_question = name in QUESTIONS and (task is not None or not Path(name).is_file())
     if is_question != (task is not None) or (not is_question and (overrides or seed is not None)):
         raise UserError("`study spaces` and `study rates` need --task. Only they take it, --seed and overrides.")
-    if task is None:
+    if task is None and name not in shipped("study") and Path(name, "study.json").is_file():
+        from ...studies.folder import stored_study
+
+        if quick or out:
+            raise UserError(f"{name} is a study's folder, which resumes as it began. Leave out --quick and --out.")
+        out = Path(name)
+        plan = stored_study(out)
+    elif task is None:
         from ...studies.spec import read_study
 
         plan = read_study(name, quick)
@@ -84,7 +92,7 @@ def study(
     with open_study(plan, out, force) as folder:
         try:
             with trial_runner(plan, folder, address) as run:
-                if task is None:
+                if plan.contenders is None:
                     run()
                 else:
                     if minutes := questions.minutes_for(plan, folder):
@@ -92,7 +100,7 @@ def study(
                             f"This will take about {max(minutes, 1):.0f} minutes on this machine. It can be resumed.",
                             flush=True,
                         )
-                    questions.run_question(plan, folder, run)
+                    questions.run_contest(plan, folder, run)
         finally:
             table = Table(plan, folder.results)
             folder.write_reports(table.csv(), study_page(table))
