@@ -12,6 +12,7 @@ from hypothesis import settings
 
 import actionlab
 import actionlab_tasks  # noqa: F401
+from actionlab.isaac.launching import why_missing
 from helpers import EXAMPLE, ROOT
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -56,7 +57,11 @@ def export_of(tmp_path_factory):
 
 
 def pytest_collection_modifyitems(items):
+    without_physx = why_missing("ovphysx")
     for item in items:
+        cases = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if without_physx and (item.get_closest_marker("ovphysx") or "ovphysx" in map(str, cases)):
+            item.add_marker(pytest.mark.skip(reason=without_physx))
         if item.get_closest_marker("cuda") and not torch.cuda.is_available():
             item.add_marker(pytest.mark.skip(reason="needs CUDA"))
 

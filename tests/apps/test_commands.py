@@ -35,6 +35,15 @@ def trained(command, tmp_path_factory):
     return newest_run(folder)
 
 
+@pytest.mark.ovphysx
+def test_ovphysx_names_the_system_library_that_it_lacks(cwd, capfd, monkeypatch):
+    monkeypatch.setattr("actionlab.isaac.launching._OPENGL", "libNoSuchGL.so.1")
+    assert "needs libNoSuchGL.so.1" in refusal(capfd, train, EVOBOT, "physics=ovphysx")
+    assert main(["eval", "evobot", "--physics", "ovphysx"]) == 1
+    assert "install libgl1" in capfd.readouterr().err
+
+
+@pytest.mark.ovphysx
 def test_ovphysx_starts_without_a_warning(command, tmp_path):
     output = command(tmp_path, "isaaclab", "train", "--task", EVOBOT, *SMALL, "physics=ovphysx")
     assert "Run folder" in output and "warning" not in output.lower()

@@ -18,7 +18,7 @@ from actionlab.policy.run import Run
 from helpers import play, refusal, train
 from small_tasks import GO2, PENDULUM, pendulum
 
-pytestmark = pytest.mark.integration
+pytestmark = [pytest.mark.integration, pytest.mark.ovphysx]
 ON_THE_CPU = ("--device", "cpu")
 
 

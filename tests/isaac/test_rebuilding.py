@@ -167,6 +167,7 @@ def contact_order(env, sensor_cfg):
     )
 
 
+@pytest.mark.ovphysx
 def test_bodies_and_sensors_are_bound_by_name_too(tmp_path, monkeypatch):
     def with_bodies(cfg):
         cfg.scene.robot.spawn.activate_contact_sensors = True

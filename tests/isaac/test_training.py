@@ -132,6 +132,7 @@ class counting(ManagerTermBase):
         self.episodes[env_ids] += 1
 
 
+@pytest.mark.ovphysx
 def test_a_curriculum_of_any_kind_survives_resuming(tmp_path):
     def with_curricula(cfg):
         tiles = {"flat": terrains.MeshPlaneTerrainCfg()}
@@ -211,6 +212,7 @@ def test_a_script_neither_writes_into_another_run_nor_plays_a_misfit(cwd):
         runner.get_inference_policy()
 
 
+@pytest.mark.ovphysx
 def test_a_script_refuses_joints_in_another_order(cwd):
     run = untrained(cwd, "Legs", "physics=ovphysx")
     with scripted_runner("Legs") as runner, pytest.raises(UserError, match="joint order of the action 'legs'"):
@@ -237,6 +239,7 @@ def distillation():
     )
 
 
+@pytest.mark.ovphysx
 def test_a_distilled_student_plays_evaluates_and_exports(cwd, monkeypatch):
     monkeypatch.setitem(gymnasium.spec("Legs").kwargs, "distillation", distillation)
     teacher = train("Legs", "physics=ovphysx")

@@ -43,6 +43,7 @@ def test_without_its_folder_such_a_run_says_what_is_unknown(tmp_path, capsys):
         assert "the back end that trained it is unknown" in capsys.readouterr().err
 
 
+@pytest.mark.ovphysx
 def test_it_resumes_as_the_same_run_in_the_present_format(cwd):
     checkpoint = checkpoints_in(train("Legs", "--checkpoint", ON_PHYSX, envs=None))[0]
     record, state = Run.open(checkpoint).record, load_checkpoint(checkpoint)["actionlab"]

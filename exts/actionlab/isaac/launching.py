@@ -6,7 +6,9 @@ then calls :func:`close`. A Python program need not call it, because Isaac Sim c
 
 from __future__ import annotations
 
+import ctypes
 import importlib.util
+import sys
 from typing import Any
 
 from ..common.errors import UserError
@@ -14,20 +16,34 @@ from ..common.errors import UserError
 _PACKAGES = {"ovphysx": ("ovphysx", "ovphysx"), "isaacsim_physx": ("isaacsim", "isaacsim")}
 """The module that a back end needs, and the extra that installs it."""
 
+_OPENGL = "libGL.so.1"
+"""ovphysx is linked to this, though it draws nothing. Servers often lack it, and ovphysx then blames its wheel."""
+
 _LAUNCHED: dict[tuple, Any] = {}
 
 
-def is_installed(back_end: str | None) -> bool:
+def why_missing(back_end: str | None) -> str | None:
+    """Returns what to install for a back end, or None if it can run here."""
     if back_end not in _PACKAGES:
-        return True
-    module, _ = _PACKAGES[back_end]
-    return importlib.util.find_spec(module) is not None
+        return None
+    module, extra = _PACKAGES[back_end]
+    if importlib.util.find_spec(module) is None:
+        return f"physics={back_end} is not installed. Install actionlab with its `{extra}` extra."
+    if back_end == "ovphysx" and sys.platform == "linux":
+        try:
+            ctypes.CDLL(_OPENGL)
+        except OSError:
+            return f"physics=ovphysx needs {_OPENGL}, even without a screen. On Debian or Ubuntu, install libgl1."
+    return None
+
+
+def is_installed(back_end: str | None) -> bool:
+    return why_missing(back_end) is None
 
 
 def require_installed(back_end: str | None) -> None:
-    if back_end is not None and not is_installed(back_end):
-        _, extra = _PACKAGES[back_end]
-        raise UserError(f"physics={back_end} is not installed. Install actionlab with its `{extra}` extra.")
+    if reason := why_missing(back_end):
+        raise UserError(reason)
 
 
 def launch(env_cfg: Any) -> None:
