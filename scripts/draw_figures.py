@@ -120,18 +120,23 @@ def fixed_holds(figure: Figure) -> None:
 
 
 def table_5_2(figure: Figure) -> None:
-    table = _table("table_5_2")
+    """The table is the results.csv of ``actionlab study evobot-spaces --quick``."""
+    trials, published = _table("table_5_2"), _table("table_5_2_published").set_index("presets")
+    trials["return"] /= trials.groupby("presets")["return"].mean().max()
+    by_space = trials.groupby("presets")[list(published)]
+    means, errors = by_space.mean().loc[published.index], by_space.sem().loc[published.index]
     labels = {
         "return": "share of the best return",
-        "speed_error": "speed error [m/s]",
-        "turn_error": "turn error [rad/s]",
+        "lin_vel_error": "speed error [m/s]",
+        "ang_vel_error": "turn error [rad/s]",
     }
+    rows = np.arange(len(published))
     for axes, (column, label) in zip(figure.subplots(1, 3, sharey=True), labels.items(), strict=True):
-        axes.barh(table.index - 0.2, table[column], 0.4, color=OURS, label="ours")
-        axes.barh(table.index + 0.2, table[f"published_{column}"], 0.4, color=THEIRS, label="published")
-        axes.set(xlabel=label, yticks=table.index, yticklabels=table["space"], ylim=(len(table) - 0.5, -0.5))
+        axes.barh(rows - 0.2, means[column], 0.4, xerr=errors[column], color=OURS, label="ours")
+        axes.barh(rows + 0.2, published[column], 0.4, color=THEIRS, label="published")
+        axes.set(xlabel=label, yticks=rows, yticklabels=published.index, ylim=(len(rows) - 0.5, -0.5))
     figure.axes[-1].legend(loc="lower right")
-    print(f"Table 5.2: rank correlation {table['return'].corr(table['published_return'], method='spearman'):.2f}")
+    print(f"Table 5.2: rank correlation {means['return'].corr(published['return'], method='spearman'):.2f}")
 
 
 def fig_5_3(figure: Figure) -> None:

@@ -146,7 +146,7 @@ class RecipeRewardsCfg:
     tracking = Reward(func=rewards.tracking_sharp, weight=1.0, params={"slopes": (2.5, 1.0)})
     torque_change = Reward(func=rewards.torque_change_l2, weight=-2e-5)
     strain = Reward(func=terms.strain, weight=-0.2)
-    # Off, because tracking comes first. The study that compares the action spaces turns them on.
+    # Off, because tracking comes first. An override of their weights turns them on, and stored runs have such.
     acceleration = PublishedRewardsCfg().acceleration.replace(weight=0.0)
     power = PublishedRewardsCfg().power.replace(weight=0.0)
 
