@@ -183,7 +183,7 @@ def test_a_stored_study_of_format_1_resumes_without_a_trial(tmp_path, capsys):
 def test_a_folder_resumes_by_itself_when_its_study_has_changed(cwd, capsys):
     folder = shutil.copytree(DATA / "study_format_1", cwd / "evobot-spaces")
     (folder / "study.yaml").unlink()
-    assert main(["study", "evobot-spaces", "--quick", "--out", str(folder)]) == 1
+    assert main(["study", "evobot-spaces", "--quick", "--out", "evobot-spaces"]) == 1
     assert f"resume that one with: actionlab study {folder}" in capsys.readouterr().err
     assert main(["study", str(folder), "--quick"]) == 1
     assert "Leave out --quick" in capsys.readouterr().err

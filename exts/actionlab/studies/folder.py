@@ -64,7 +64,8 @@ class StudyFolder:
             for key in (key for key in theirs if theirs[key] != wanted[key]):
                 raise UserError(
                     f"{path} holds another study: its `{key}` is {theirs[key]}. "
-                    f"Choose another --out, or resume that one with: actionlab study {shlex.quote(str(path))}"
+                    "Choose another --out, or resume that one with: "
+                    f"actionlab study {shlex.quote(str(path.absolute()))}"
                 )
 
         self.results = {f.parent.name: json.loads(f.read_bytes()) for f in sorted(path.glob("trials/*/result.json"))}
