@@ -45,6 +45,7 @@ def train(folder: Path, task: str, args: list[str], stop_s: float | None = None)
     command = [str(Path(sys.executable).with_name("isaaclab")), "train", "--task", task, *args]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
         stop = threading.Timer(stop_s or 0, process.terminate)  # it saves as on Ctrl-C, which a background job ignores
+        stop.daemon = True  # so that an interrupted benchmark does not wait for it
         if stop_s:
             stop.start()
         _, status, usage = os.wait4(process.pid, 0)
