@@ -210,6 +210,15 @@ def test_a_point_that_soon_falls_scores_below_a_slower_one_that_stays_up():
     assert scores.take() == pytest.approx(0.5)
 
 
+def test_falling_soon_saves_no_costs():
+    scores = TrainingScore(step_dt=0.02, episode_steps=500)
+    falls = torch.arange(50) == 0  # each costs 7, where staying up costs 13 over the episode
+    scores.add_step(-7.0 * falls, falls)
+    assert scores.take() == pytest.approx(-7.0)
+    scores.add_step(torch.full((50,), -1.3 * 0.02), torch.zeros(50, dtype=torch.bool))
+    assert scores.take() == pytest.approx(-1.3)
+
+
 def test_a_trials_score_counts_its_falls():
     def first_score(*args):
         study = Study(EVOBOT, 1, args=["presets=paper,torque", "env.scene.num_envs=8", *args], episodes=1)

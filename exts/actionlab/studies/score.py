@@ -12,6 +12,7 @@ class TrainingScore:
 
     The mean reward alone would hide falls: a robot can follow its command very well for the second that it takes to tip
     over. Nor can a short stage wait for whole episodes. So early ends are taken to come at the rate that was seen.
+    Where the mean reward is negative, ending early would save costs, so there it counts for the whole episode.
     """
 
     def __init__(self, step_dt: float, episode_steps: int) -> None:
@@ -29,4 +30,4 @@ class TrainingScore:
         self._rewards, self._early_ends = [], []
         ends_per_episode = end_chance * self._episode_steps
         share_lived = -math.expm1(-ends_per_episode) / ends_per_episode if ends_per_episode else 1.0
-        return share_lived * reward / self._step_dt
+        return min(share_lived * reward, reward) / self._step_dt
