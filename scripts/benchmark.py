@@ -8,7 +8,7 @@ from actionlab.isaac.process import prepare_process
 
 PARTS = (
     *(stepping.step, stepping.solver, stepping.terms, stepping.twin),
-    *(learning.learning, learning.holds, commands.commands, commands.study),
+    *(learning.learning, learning.holds, learning.learned, commands.commands, commands.study),
     *(deployment.controller, deployment.sysid),
     *(robots.urdfs, robots.runner, robots.joints),
 )

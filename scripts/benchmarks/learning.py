@@ -32,6 +32,7 @@ _RECIPES = (
     Case("Go1-Joystick", "joystick", ("--num_envs", "4096"), stop_s=480, seeds=(1,)),
 )
 _WITH_HOLDS = (Case("Go1-Joystick", "joystick", ("presets=tarc10",), stop_s=1200),)
+_LEARNED = (Case("Evobot-Velocity", "steady", ("presets=position,learned",), stop_s=300),)
 
 
 class Trained(NamedTuple):
@@ -72,6 +73,11 @@ def learning(options: argparse.Namespace) -> None:
 def holds(options: argparse.Namespace) -> None:
     """The same for the Go1 with holds, from scratch. This takes over an hour."""
     _learn([case for case in _WITH_HOLDS if case.task in options.tasks])
+
+
+def learned(options: argparse.Namespace) -> None:
+    """The same for evoBOT where it starts in position control, and learns its coefficients."""
+    _learn([case for case in _LEARNED if case.task in options.tasks])
 
 
 def _learn(cases: list[Case]) -> None:
