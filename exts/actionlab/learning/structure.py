@@ -22,6 +22,9 @@ from ..policy.spec import Input
 Mirror = dict[str, Any]
 """One entry of ``DecisionPpoCfg.mirrors``."""
 
+_UNCHANGED = {"left_right": [1], "front_back": [1]}
+"""A term that declares this is the same in every upright mirror, also in one that names no plane."""
+
 
 class Flip(NamedTuple):
     """For each entry of a mirror image, where it comes from and with which sign."""
@@ -68,6 +71,8 @@ def pattern_of(term: Input, mirror: Mirror, actions: list[str]) -> list[int]:
     ``actions`` names the action's columns, as a term that reads them or their joints does.
     """
     pattern = mirror.get(term.name) or term.mirrors.get(mirror.get("plane", ""))
+    if not pattern and term.mirrors == _UNCHANGED:
+        pattern = [1]
     if not pattern and term.reads != "sensor" and term.joints:
         pattern = _pattern_of_joints(term.joints, actions, mirror.get("actions", []))
     if not pattern or term.frame_width % len(pattern):
