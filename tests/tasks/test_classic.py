@@ -5,11 +5,21 @@ import math
 import pytest
 import torch
 
+from actionlab.isaac.session import build_learner
 from actionlab_tasks.classic import ball_cfg, cabinet_terms
 from helpers import constant, joints, task
 
 pytestmark = pytest.mark.integration
 MUJOCO = ("mujoco_cpu", "newton_mjwarp")
+
+
+def test_the_cartpoles_policy_is_symmetric_also_where_it_reads_its_coefficients():
+    with task("ActionLab-Cartpole", "presets=position,learned") as env:
+        actor, obs = build_learner(env, env.agent_cfg).actor, env.get_observations()
+        image = obs.clone()
+        image["policy"][:, :-4] *= -1
+        assert actor(obs).abs().min() > 0
+        torch.testing.assert_close(actor(image), -actor(obs))
 
 
 def test_the_cartpoles_reward_by_hand_until_it_falls():

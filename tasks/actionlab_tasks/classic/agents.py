@@ -10,10 +10,13 @@ from actionlab.isaac.presets import when_holding
 
 from ..common import activation, or_paper
 
+_CARTPOLE_MIRROR = {"actions": [-1], "pole_angle": [-1], "pole_velocity": [-1]}
+"""Left and right are alike. A policy that does not know this can drift off one end of the rail."""
 
-def _algorithm(gamma: float, reward_scale: float, batches: int, rate: float, paper_scale: float) -> Any:
-    """The recipe, or rl_games' settings, whose minibatches have 8192 samples."""
-    recipe = DecisionPpoCfg(gamma=gamma, lam=0.9, reward_scale=reward_scale, desired_kl=0.02, final_kl=0.005)
+
+def _algorithm(gamma: float, reward_scale: float, batches: int, rate: float, paper_scale: float, **own: Any) -> Any:
+    """The recipe, or rl_games' settings, whose minibatches have 8192 samples. ``own`` are for the recipe alone."""
+    recipe = DecisionPpoCfg(gamma=gamma, lam=0.9, reward_scale=reward_scale, desired_kl=0.02, final_kl=0.005, **own)
     paper = DecisionPpoCfg(
         num_learning_epochs=8,
         num_mini_batches=batches,
@@ -39,8 +42,10 @@ class _ClassicAgentCfg(AgentCfg):
 @configclass
 class CartpoleAgentCfg(_ClassicAgentCfg):
     experiment_name = "cartpole"
-    max_iterations = or_paper(60, 100)
-    algorithm = _algorithm(gamma=0.98, reward_scale=0.05, batches=1, rate=3e-4, paper_scale=0.1)
+    max_iterations = or_paper(120, 100)
+    algorithm = _algorithm(
+        gamma=0.98, reward_scale=0.05, batches=1, rate=3e-4, paper_scale=0.1, mirrors=[_CARTPOLE_MIRROR]
+    )
 
     def __post_init__(self) -> None:
         self.set_networks([32, 32], [32, 32], init_std=0.2)

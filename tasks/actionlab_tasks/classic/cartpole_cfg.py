@@ -79,7 +79,7 @@ class CartpoleEnvCfg(TaskCfg):
     decimation = 2
     episode_length_s = steps_to_seconds(500, 2 * DT)
     sim = SimulationCfg(dt=DT, physics=physics_presets(nconmax=1, njmax=4))
-    scene = SceneCfg(num_envs=or_paper(by_device(cpu=1024, cuda=4096), 512), env_spacing=9.0)
+    scene = SceneCfg(num_envs=or_paper(by_device(cpu=512, cuda=4096), 512), env_spacing=9.0)
     actions = ActionsCfg(
         joints=action_presets(
             ["slider"], kp=200.0, kd=20.0, position_scale=2.0, velocity_scale=10.0, torque_scale=400.0, default="torque"
