@@ -25,6 +25,7 @@ PRESETS = {
     ("adaptive",): "[one policy for every rate](actions.md#one-policy-for-every-rate), with wake-ups",
     ("deploy",): "only the inputs that a robot has, with its delays and errors",
     ("paper",): "the published inputs, reward, rate, networks and hyper-parameters",
+    ("brief",): "evoBOT, with `paper`: 50 Hz, and a small learner that takes minutes on a CPU",
     ("rough",): "walking tasks: ground with heights of ±2 cm",
     ("force_pushes",): "Go1 Joystick: pushes by force, which the published task has and leaves off",
     BACK_ENDS: "a [back end](tasks.md#presets), written as `physics=NAME`",

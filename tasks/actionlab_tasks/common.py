@@ -15,6 +15,11 @@ def or_paper(recipe: Any, paper: Any) -> PresetCfg:
     return preset(default=recipe, paper=paper)
 
 
+def or_brief(recipe: Any, paper: Any, brief: Any) -> PresetCfg:
+    """A setting that ``paper`` changes, unless ``brief`` does, which learns a published task in minutes on a CPU."""
+    return preset(default=or_paper(recipe, paper), brief=brief)
+
+
 def steps_to_seconds(steps: int, step_dt: float) -> float:
     return steps * step_dt - 1e-9  # Isaac Lab rounds the step count up
 

@@ -85,6 +85,7 @@ def test_configs_resolve_for_isaac_sim(name):
     ("name", "presets", "sizes", "hz"),
     [
         (EVOBOT, "paper", (10, 10), 200),
+        (EVOBOT, "paper,brief", (10, 10), 50),
         (GO1, "paper,force_pushes", (48, 123), 50),
         (GO1, "paper,tarc4", (49, 124), 50),
         (GAIT, "paper", (31, 31), 50),

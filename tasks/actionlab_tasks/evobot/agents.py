@@ -10,7 +10,7 @@ from actionlab.isaac.machine import by_device
 from actionlab.isaac.presets import when_holding
 from actionlab.robots.tasks.parts import or_deploy
 
-from ..common import activation, esser_ppo, or_paper
+from ..common import activation, esser_ppo, or_brief, or_paper
 
 LEFT_RIGHT = {"plane": "left_right", "actions": [2, 1], "command": [1, -2], "arm_command": [1]}
 FRONT_BACK = {"plane": "front_back", "actions": [-1, -2], "command": [-1, -2], "arm_command": [-1]}
@@ -50,19 +50,25 @@ def _recipe(coarse_dt: Any) -> DecisionPpoCfg:
     )
 
 
+def _brief() -> DecisionPpoCfg:
+    """For the published reward, which needs the published horizon: with the recipe's, the robot only tips over."""
+    return _recipe(coarse_dt=0.01).replace(gamma=0.99, lam=0.95, num_mini_batches=4, entropy_coef=0.0, input_mix={})
+
+
 @configclass
 class VelocityAgentCfg(AgentCfg):
     experiment_name = "evobot_velocity"
-    num_steps_per_env = or_paper(preset(default=12, adaptive=32), 48)
-    max_iterations = or_paper(by_device(cpu=when_holding(600, adaptive=900, otherwise=450), cuda=1000), 500)
+    num_steps_per_env = or_brief(preset(default=12, adaptive=32), 48, 16)
+    max_iterations = or_brief(by_device(cpu=when_holding(600, adaptive=900, otherwise=450), cuda=1000), 500, 245)
     obs_groups = {"actor": ["policy"], "critic": or_paper(["critic"], ["policy"])}
-    algorithm = or_paper(_recipe(coarse_dt=or_deploy(0.02, 0.01)), esser_ppo())
+    algorithm = or_brief(_recipe(coarse_dt=or_deploy(0.02, 0.01)), esser_ppo(), _brief())
 
     def __post_init__(self) -> None:
         self.actor.distribution_cfg.std_range = or_paper((0.08, 1.0), (1e-6, 1e6))
         self.actor.distribution_cfg.init_std = or_paper(0.3, 1.0)
         for model in (self.actor, self.critic):
-            model.hidden_dims, model.obs_normalization = or_paper([64, 64], [128, 64]), or_paper(True, False)
+            model.hidden_dims = or_brief([64, 64], [128, 64], [64, 64])
+            model.obs_normalization = or_brief(True, False, True)
             model.activation = activation()
 
 
@@ -70,7 +76,7 @@ class VelocityAgentCfg(AgentCfg):
 class WholeBodyAgentCfg(VelocityAgentCfg):
     experiment_name = "evobot_wholebody"
     max_iterations = or_paper(by_device(cpu=1800, cuda=2000), 1000)
-    algorithm = or_paper(_recipe(coarse_dt=0.01), esser_ppo())
+    algorithm = or_brief(_recipe(coarse_dt=0.01), esser_ppo(), _brief())
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -25,7 +25,7 @@ from actionlab.mdp.commands import VelocityCommandCfg
 from actionlab.robots.tasks.parts import FlatSceneCfg, TaskCfg, ground_contact, or_deploy
 from actionlab_assets.evobot import EVOBOT_CFG, FIGURES, WHEELS, apply_figures
 
-from ..common import or_paper
+from ..common import or_brief, or_paper
 from . import terms
 from .balance import Balance
 from .protocols import DECISION_COST
@@ -163,10 +163,10 @@ class VelocityEnvCfg(TaskCfg):
 
     robot: dict[str, Any] = FIGURES
 
-    decimation = or_paper(when_holding(1, adaptive=4, otherwise=4), 1)
+    decimation = or_brief(when_holding(1, adaptive=4, otherwise=4), 1, 4)
     episode_length_s = EPISODE_S
     sim = SimulationCfg(dt=0.005, physics=physics_presets(nconmax=8, njmax=32, cone="elliptic", tolerance=1e-4))
-    scene = SceneCfg(num_envs=or_paper(by_device(cpu=512, cuda=4096), 4096), env_spacing=2.0)
+    scene = SceneCfg(num_envs=or_brief(by_device(cpu=512, cuda=4096), 4096, 512), env_spacing=2.0)
     actions = ActionsCfg()
     commands = CommandsCfg()
     observations: Any = ObservationsCfg()

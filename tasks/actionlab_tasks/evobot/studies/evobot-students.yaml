@@ -8,4 +8,4 @@ student_steps: 1e7
 seeds: [0, 1, 2]
 steps: 1e8
 scenario: steady
-quick: {args: [env.actions.joints.update=control], seeds: [0], steps: 2e6, student_steps: 8e5}
+quick: {args: ['presets=paper,brief', env.actions.joints.update=control], steps: 2e6, student_steps: 5e5}
