@@ -61,6 +61,28 @@ def test_a_winner_is_named_only_where_the_seeds_bear_it_out(points, choice, word
     assert words in advice.text
 
 
+@pytest.mark.parametrize(("values", "advised"), [([9, 10, 12], "b"), ([5, 6, 7], "a")])
+def test_the_space_in_use_is_kept_unless_another_is_clearly_better(values, advised):
+    table = table_of(a=([10, 11, 12],), b=(values,))
+    table.study.baseline = "b"
+    advice = advise(table)
+    assert table.label(advice.front_runner) == advised
+    assert ("So keep b" in advice.text) == (advised == "b")
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "space"),
+    [
+        ("ActionLab-Cartpole", [], "torque"),
+        (EVOBOT, ["agent.max_iterations=3"], "delta_velocity_os"),  # torque control with c3 = 30 is that law
+        ("ActionLab-Go2-Walk", ["presets=deploy"], "position"),
+        ("ActionLab-Isaac-Cartpole", [], "torque"),
+    ],
+)
+def test_the_study_of_spaces_knows_the_tasks_own(name, args, space):
+    assert plan_question("spaces", name, args, quick=True, seed=0).baseline == space
+
+
 def test_further_seeds_go_to_the_contenders(tmp_path):
     study = plan_question("spaces", EVOBOT, [], quick=True, seed=10)
     folder = StudyFolder(tmp_path, study, {})
@@ -74,6 +96,10 @@ def test_further_seeds_go_to_the_contenders(tmp_path):
     counts = {trials[0]["point"]["variant"]: len(trials) for trials in Table(study, folder.results).cells.values()}
     assert sorted(counts.values()) == [1, 1, 1, 1, 3, 3, 3]
     assert counts["torque"] == 1
+
+    study.baseline = "torque"
+    run_contest(study, folder := StudyFolder(tmp_path / "other", study, {}), run)
+    assert sum(result["point"]["variant"] == "torque" for result in folder.results.values()) == 3
     assert list(plan_question("rates", EVOBOT, [], True, 0).variants)[-2:] == ["a hold of 10 (5 Hz)", "adaptive"]
     with pytest.raises(actionlab.UserError, match="leave out the preset 'torque'"):
         plan_question("spaces", EVOBOT, ["presets=torque"], True, 0)

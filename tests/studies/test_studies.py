@@ -118,6 +118,7 @@ with private_ray():
         ("grid: {env.observations.policy.enable_corruption: [on, no]}", "takes true or false"),
         ("search: {env.actions.joints.c3: {low: 1, high: 2, log: no}}", "log must be true or false"),
         ("grid: {presets: [torque]}\ncontenders: 0", "`contenders` must be a whole number from 1"),
+        ("variants: {a: []}\nbaseline: b", "`baseline` must name one of the `variants`"),
         ("grid: {}", "at least one key"),
         ("grid:", "`grid` is empty"),
         ("grid: {presets: []}", "one or more different values"),

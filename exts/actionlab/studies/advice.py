@@ -101,7 +101,10 @@ def _best(table: Table, ranked: list[Trials]) -> Advice:
             f"No winner: the gap between {name} and {names} is within the noise, so any of these will do.",
             f"In {label}, {name} leads {table.label(tied[0])} by {gap}.",
         ]
-        return Advice([*sentences, _costs(table, best, tied[0]), *unsafe], None, best)
+        kept = next(filter(table.is_baseline, [best, *tied]), None)
+        if kept is not None:
+            sentences.append(f"So keep {table.label(kept)}, which is in use now.")
+        return Advice([*sentences, _costs(table, best, tied[0]), *unsafe], None, kept or best)
     sentences = [f"Use {name}.", f"Its {label} is better than that of {table.label(rivals[0])} by {gaps[0]}."]
     return Advice([*sentences, _costs(table, best, rivals[0]), *unsafe], best, best)
 

@@ -60,7 +60,7 @@ class StudyFolder:
             raise UserError(f"{path} holds trials that are not this study's. Choose another --out.")
         if stored is not None:
             theirs = dataclasses.asdict(Study(**stored["study"]))
-            del theirs["contenders"]  # it changes which trials run, and not what a trial is
+            del theirs["contenders"], theirs["baseline"]  # these change which trials run, and not what a trial is
             for key in (key for key in theirs if theirs[key] != wanted[key]):
                 raise UserError(
                     f"{path} holds another study: its `{key}` is {theirs[key]}. "

@@ -6,11 +6,14 @@ import math
 import os
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from isaaclab_rl.rsl_rl import check_rsl_rl_version, create_rsl_rl_runner, handle_deprecated_rsl_rl_cfg
 
+from ..actions.generalized_cfg import GeneralizedActionCfg
 from ..actions.hold_cfg import HoldCfg
+from ..actions.stock import SPACE_OF
 from ..common.configs import terms_of
 from ..common.errors import UserError
 from ..common.names import HOLDS, SPACES
@@ -56,6 +59,7 @@ def plan_question(question: str, task: str, args: Sequence[str], quick: bool, se
         step_dt=step_dt,
         prefers_low_rates=question == "rates",
         contenders=CONTENDERS,
+        baseline=_own_space(task, args, cfg) if question == "spaces" else None,
     )
 
 
@@ -65,6 +69,27 @@ def _spaces(task: str, args: list[str]) -> dict[str, list[str]]:
             raise UserError(f"{task} has no action spaces to compare. `study rates` still applies.")
         resolve(task, [*args, f"presets={SPACES[0]}"])  # it says why, if none applies
     return {space: [f"presets={space}"] for space in SPACES}
+
+
+def _own_space(task: str, args: list[str], cfg: object) -> str | None:
+    """Returns the action space that the task has without a preset, if it is one of the seven."""
+    if stock := {SPACE_OF[type(term)] for term in _actions(cfg) if type(term) in SPACE_OF}:
+        return stock.pop() if len(stock) == 1 else None
+    for space in SPACES:
+        with quiet():
+            in_space, _ = resolve(task, [*args, f"presets={space}"])
+        if _laws(in_space) == _laws(cfg):
+            return space
+    return None
+
+
+def _actions(cfg: object) -> list[Any]:
+    return list(terms_of(getattr(cfg, "actions", None)).values())
+
+
+def _laws(cfg: object) -> list[Any]:
+    terms = [term for term in _actions(cfg) if isinstance(term, GeneralizedActionCfg)]
+    return [term.derive if term.is_derived else term.coefficients() for term in terms]
 
 
 def _rates(task: str, cfg: object, step_dt: float) -> dict[str, list[str]]:
@@ -109,6 +134,7 @@ def run_contest(study: Study, folder: StudyFolder, run: Callable[..., None]) -> 
     if not (ranked := table.ranked()):
         return
     order = [ranked[0], *lowest_rates(table, 0.05)[:2], *ranked] if study.prefers_low_rates else ranked
+    order = [*filter(table.is_baseline, ranked), *order]
     points = list({table.label(trials): trials[0]["point"] for trials in order}.values())
     if others:
         run(points[: study.contenders], others)

@@ -12,7 +12,7 @@ import torch
 
 from ..evaluation.metrics import Estimate, estimate
 from ..evaluation.names import metric
-from .spec import Point, Study
+from .spec import VARIANT, Point, Study
 
 Trials = list[dict[str, Any]]
 """The finished trials of one point."""
@@ -71,6 +71,9 @@ class Table:
 
     def mean(self, trials: Trials, name: str) -> float:
         return (self.estimate(trials, name) or {"mean": 0.0})["mean"]
+
+    def is_baseline(self, trials: Trials) -> bool:
+        return trials[0]["point"] == {VARIANT: self.study.baseline}
 
     def is_safe(self, trials: Trials) -> bool:
         return self.mean(trials, "survival") >= self._best_survival - _MORE_FALLS

@@ -49,6 +49,8 @@ class Study:
     """Whether the advice is the lowest rate of decisions that costs little return, and not the best objective."""
     contenders: int | None = None
     """Every point of a grid gets the first seed, and only this many of the best get the others. By default all do."""
+    baseline: str | None = None
+    """The variant that is in use today. It is always a contender, and is advised unless another is clearly better."""
 
     @property
     def axes(self) -> dict[str, list]:
@@ -123,6 +125,8 @@ def _check(study: Study) -> None:
         require_number("`step_dt`", study.step_dt, 0, above=True)
     if study.contenders is not None and (type(study.contenders) is not int or study.contenders < 1 or study.search):
         raise UserError(f"`contenders` must be a whole number from 1, and needs a grid. It is {study.contenders!r}.")
+    if study.baseline is not None and (list(study.axes) != [VARIANT] or study.baseline not in list(study.variants)):
+        raise UserError(f"`baseline` must name one of the `variants`, and goes with no grid. It is {study.baseline!r}.")
     if not isinstance(study.students, list):
         raise UserError("`students` must be a list of action spaces.")
     if bool(study.search) == bool(study.axes):
