@@ -17,7 +17,8 @@ def or_paper(recipe: Any, paper: Any) -> PresetCfg:
 
 def or_brief(recipe: Any, paper: Any, brief: Any) -> PresetCfg:
     """A setting that ``paper`` changes, unless ``brief`` does, which learns a published task in minutes on a CPU."""
-    return preset(default=or_paper(recipe, paper), brief=brief)
+    # Isaac Lab lists only the innermost presets of a setting, so ``brief`` goes there.
+    return or_paper(*(preset(default=usual, brief=brief) for usual in (recipe, paper)))
 
 
 def steps_to_seconds(steps: int, step_dt: float) -> float:

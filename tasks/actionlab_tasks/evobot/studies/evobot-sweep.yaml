@@ -8,7 +8,7 @@ grid:
 seeds: [0, 1, 2]
 steps: 1e8
 scenario: steady
-quick: # the corners and middles of one c3's cells
+quick: # stiffer cells do not learn to balance in this many steps
   args: ['presets=paper,brief', env.actions.joints.c3=20]
-  grid: {env.actions.joints.c1: [-40, -20, 0], env.actions.joints.c2: [-3, -1, 0]}
+  grid: {env.actions.joints.c1: [-10, 0], env.actions.joints.c2: [-3, -1, 0]}
   steps: 2e6
