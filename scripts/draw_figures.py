@@ -119,6 +119,13 @@ def fixed_holds(figure: Figure) -> None:
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
 
 
+def _beside_published(axes: Axes, ours: pd.Series, errors: pd.Series, published: pd.Series) -> None:
+    rows = np.arange(len(published))
+    axes.barh(rows - 0.2, ours, 0.4, xerr=errors.fillna(0), color=OURS, label="ours")
+    axes.barh(rows + 0.2, published, 0.4, color=THEIRS, label="published")
+    axes.set(yticks=rows, yticklabels=published.index, ylim=(len(rows) - 0.5, -0.5))
+
+
 def table_5_2(figure: Figure) -> None:
     """The table is the results.csv of ``actionlab study evobot-spaces --quick``."""
     trials, published = _table("table_5_2"), _table("table_5_2_published").set_index("presets")
@@ -130,11 +137,9 @@ def table_5_2(figure: Figure) -> None:
         "lin_vel_error": "speed error [m/s]",
         "ang_vel_error": "turn error [rad/s]",
     }
-    rows = np.arange(len(published))
     for axes, (column, label) in zip(figure.subplots(1, 3, sharey=True), labels.items(), strict=True):
-        axes.barh(rows - 0.2, means[column], 0.4, xerr=errors[column], color=OURS, label="ours")
-        axes.barh(rows + 0.2, published[column], 0.4, color=THEIRS, label="published")
-        axes.set(xlabel=label, yticks=rows, yticklabels=published.index, ylim=(len(rows) - 0.5, -0.5))
+        _beside_published(axes, means[column], errors[column], published[column])
+        axes.set_xlabel(label)
     figure.axes[-1].legend(loc="lower right")
     print(f"Table 5.2: rank correlation {means['return'].corr(published['return'], method='spearman'):.2f}")
 
@@ -151,6 +156,19 @@ def fig_5_3(figure: Figure) -> None:
             axes.set_yticks(range(cells.shape[0]), cells.index)
             axes.set(title=f"{robot}, {whose}", xlabel="c2", ylabel="c1")
             axes.grid(False)
+        correlation = rows["return"].corr(rows["published_return"], method="spearman")
+        print(f"Fig. 5.3, {robot}: rank correlation {correlation:.2f}")
+
+
+def table_5_3(figure: Figure) -> None:
+    robots = _table("table_5_3").groupby("robot", sort=False)
+    figure.set_figheight(2.0)
+    for axes, (robot, trials) in zip(figure.subplots(1, 2, sharey=True), robots, strict=True):
+        by_student = trials.groupby("student", sort=False)[["share", "published_share"]]
+        means = by_student.mean()
+        _beside_published(axes, means["share"], by_student.sem()["share"], means["published_share"])
+        axes.set(title=robot, xlabel="the student's share of the teacher's return")
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center")
 
 
 def fig_5_6(figure: Figure) -> None:
@@ -163,7 +181,16 @@ def fig_5_6(figure: Figure) -> None:
     axes.legend(loc="lower right", ncols=3)
 
 
-FIGURES: tuple[Callable[[Figure], None], ...] = (spaces, holds, rates, fixed_holds, table_5_2, fig_5_3, fig_5_6)
+FIGURES: tuple[Callable[[Figure], None], ...] = (
+    spaces,
+    holds,
+    rates,
+    fixed_holds,
+    table_5_2,
+    fig_5_3,
+    table_5_3,
+    fig_5_6,
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -3,6 +3,7 @@ task: ActionLab-Evobot-Velocity
 args: [presets=paper]
 variants:
   printed row: [presets=delta_position_ms, env.actions.joints.c2=0]
+  without h: [presets=delta_position_ms, env.actions.joints.c2=0, env.observations.policy.integrator=None]
 seeds: [0, 1, 2]
 steps: 1e8
 scenario: steady

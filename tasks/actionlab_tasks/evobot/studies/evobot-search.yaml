@@ -1,4 +1,4 @@
-# Looks for evoBOT's coefficients and hold. The quick size searches Fig. 5.3's cells with c3 = 20.
+# Looks for evoBOT's coefficients and hold. The quick size searches the cells of evobot-sweep's quick size.
 task: ActionLab-Evobot-Velocity
 search:
   env.actions.joints.c1: [0, -10, -20]
