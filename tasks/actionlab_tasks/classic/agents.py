@@ -49,6 +49,8 @@ class CartpoleAgentCfg(_ClassicAgentCfg):
 
     def __post_init__(self) -> None:
         self.set_networks([32, 32], [32, 32], init_std=0.2)
+        # Without a floor the noise vanishes, and late updates then spoil the policy on some seeds.
+        self.actor.distribution_cfg.std_range = or_paper((0.05, 1.0), (1e-6, 1e6))
 
 
 @configclass
