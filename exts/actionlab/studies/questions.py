@@ -73,7 +73,7 @@ def _spaces(task: str, args: list[str]) -> dict[str, list[str]]:
 
 def _own_space(task: str, args: list[str], cfg: object) -> str | None:
     """Returns the action space that the task has without a preset, if it is one of the seven."""
-    if stock := {SPACE_OF[type(term)] for term in _actions(cfg) if type(term) in SPACE_OF}:
+    if stock := {SPACE_OF[type(term)] for term in _actions(cfg).values() if type(term) in SPACE_OF}:
         return stock.pop() if len(stock) == 1 else None
     for space in SPACES:
         with quiet():
@@ -83,17 +83,17 @@ def _own_space(task: str, args: list[str], cfg: object) -> str | None:
     return None
 
 
-def _actions(cfg: object) -> list[Any]:
-    return list(terms_of(getattr(cfg, "actions", None)).values())
+def _actions(cfg: object) -> dict[str, Any]:
+    return terms_of(getattr(cfg, "actions", None))
 
 
 def _laws(cfg: object) -> list[Any]:
-    terms = [term for term in _actions(cfg) if isinstance(term, GeneralizedActionCfg)]
+    terms = [term for term in _actions(cfg).values() if isinstance(term, GeneralizedActionCfg)]
     return [term.derive if term.is_derived else term.coefficients() for term in terms]
 
 
 def _rates(task: str, cfg: object, step_dt: float) -> dict[str, list[str]]:
-    holds = [name for name, term in terms_of(getattr(cfg, "actions", None)).items() if isinstance(term, HoldCfg)]
+    holds = [name for name, term in _actions(cfg).items() if isinstance(term, HoldCfg)]
     if not holds:
         raise UserError(f"{task} has no hold. Call actionlab.add_presets on it, or name its twin.")
     variants: dict[str, list[str]] = {f"every step ({1 / step_dt:.3g} Hz)": []}
