@@ -6,12 +6,15 @@ import shutil
 import subprocess
 import sys
 
-import my_robot  # noqa: F401
 import pytest
 import torch
+from isaaclab.envs import mdp
+from isaaclab.managers import RewardTermCfg
+from my_robot.task import LiftEnvCfg
 
 from actionlab.apps.cli import main
 from actionlab.apps.pages.study import study_page
+from actionlab.common.configs import set_path
 from actionlab.common.errors import UserError
 from actionlab.common.shipped import shipped
 from actionlab.evaluation.evaluate import evaluate
@@ -19,7 +22,7 @@ from actionlab.policy.run import Run
 from actionlab.studies.cluster import private_ray
 from actionlab.studies.folder import StudyFolder
 from actionlab.studies.results import Table
-from actionlab.studies.run import _check_with_task, open_study
+from actionlab.studies.run import _check_with_task, open_study, trial_runner
 from actionlab.studies.score import TrainingScore
 from actionlab.studies.spec import Study, read_study
 from actionlab.studies.trial import run_trial
@@ -70,11 +73,39 @@ def test_a_resumed_study_keeps_the_robot_that_it_began_with(cwd, capsys):
     for mass in (40, 20):
         (cwd / "robot.yaml").write_text(f"body: {{mass: {mass}}}")
         with open_study(study, cwd / "out") as folder:
+            folder.prepare_for_trials()
+            folder.add({}, 1, "stopped")
             kept = folder.kept
+    shutil.rmtree(cwd / "out" / "trials")
     assert "keeps the robot that it began with" in capsys.readouterr().err
     (cwd / "robot.yaml").unlink()  # as on another node
     folder.add({}, 0, "done", run_trial(study, {"presets": "torque"}, 0, lambda *_: None, kept)["files"])
     assert Run.open(next(cwd.glob("out/trials/*"))).record.spec.settings["robot"]["body"]["mass"] == 40
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "named"),
+    [
+        ("episode_length_s", 5.0, "env.episode_length_s was 3.0, and is now 5.0"),
+        ("events.start.params.position_range", (0, 1), r"position_range was \[-1, 1\], and is now \[0, 1\]"),
+        ("events.start.func", mdp.reset_joints_by_scale, "env.events.start.func was .*_by_offset, and is now"),
+        ("rewards.alive", RewardTermCfg(func=mdp.is_alive, weight=1.0), r"env.rewards was .* is now .*alive\]"),
+    ],
+)
+def test_no_trial_joins_those_of_a_task_that_has_since_been_edited(cwd, monkeypatch, path, value, named):
+    study, point = Study("MyRobot-Lift", 1, {"presets": ["torque"]}, seeds=[0, 1]), {"presets": "torque"}
+    for _ in range(2):  # it resumes while nothing has changed
+        with open_study(study, cwd / "out") as folder:
+            folder.prepare_for_trials()
+            folder.add(point, 0, "done")
+    finish = LiftEnvCfg.__post_init__
+    monkeypatch.setattr(LiftEnvCfg, "__post_init__", lambda cfg: (finish(cfg), set_path(cfg, path, value)))
+    with open_study(study, cwd / "out") as folder, trial_runner(study, folder, None) as run:
+        run(seeds=[0])  # what is finished still opens
+        with pytest.raises(UserError, match=named):
+            run()
+    with open_study(study, cwd / "out", force=True) as folder:
+        folder.prepare_for_trials()
 
 
 def test_variants_keep_the_names_that_were_typed(tmp_path):

@@ -13,6 +13,7 @@ from ..common.errors import UserError, note
 from ..common.outputs import Content, not_ours, require_writable, write_together
 from ..policy.arguments import key_of
 from ..policy.kept_files import KeptFile
+from .recipe import Recipe, first_change
 from .spec import Point, Study, trial_id
 
 FORMAT = 2
@@ -48,10 +49,14 @@ class StudyFolder:
         path: The folder.
         study: The study.
         given: The robot files that the study names as they are now, by the argument that names each.
-        force: Whether files that the study did not write may be replaced.
+        force: Whether files that the study did not write may be replaced, and trials of two recipes be mixed.
+        recipe: The task's settings as they are now.
     """
 
-    def __init__(self, path: Path, study: Study, given: dict[str, KeptFile], force: bool = False) -> None:
+    def __init__(
+        self, path: Path, study: Study, given: dict[str, KeptFile], force: bool = False, recipe: Recipe | None = None
+    ) -> None:
+        self._recipe = recipe or {}
         self.path, self._force, self._file = path, force, path / "study.json"
         require_writable(self._file)
         wanted = json.loads(json.dumps(dataclasses.asdict(study)))
@@ -83,6 +88,17 @@ class StudyFolder:
 
     def is_finished(self, point: Point, seed: int) -> bool:
         return self.results.get(trial_id(point, seed), {}).get("status") in ("done", "stopped")
+
+    def prepare_for_trials(self) -> None:
+        """Records the task's recipe. Refuses to go on if finished trials had another, since they would not compare."""
+        change = first_change(self._stored.get("recipe", {}), self._recipe)
+        if change and not self._force and any(result["status"] != "failed" for result in self.results.values()):
+            raise UserError(
+                f"The task has changed since the trials in {self.path} ran: {change}. New trials would not compare "
+                "with them. Undo the change, or begin again with another --out. --force goes on regardless."
+            )
+        self._stored["recipe"] = self._recipe
+        self._write({})
 
     def add(
         self, point: Point, seed: int, status: str, files: dict[Path, Content] | None = None, **outcome: Any

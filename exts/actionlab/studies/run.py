@@ -26,6 +26,7 @@ from ..policy.arguments import key_of, portable
 from ..policy.kept_files import KeptFile
 from . import cluster
 from .folder import StudyFolder
+from .recipe import Recipe, add_point
 from .spec import Point, Study
 from .trial import STAGES, run_trial
 
@@ -44,7 +45,8 @@ _OBJECTIVES = (
 @contextlib.contextmanager
 def open_study(study: Study, out: Path, force: bool = False) -> Iterator[StudyFolder]:
     """Checks a study against its task, and opens or begins its folder, which no other process may then use."""
-    folder = StudyFolder(out, study, _check_with_task(study), force)
+    kept, recipe = _check_with_task(study)
+    folder = StudyFolder(out, study, kept, force, recipe)
     try:
         with FileLock(out / ".lock", timeout=0):
             yield folder
@@ -52,8 +54,11 @@ def open_study(study: Study, out: Path, force: bool = False) -> Iterator[StudyFo
         raise UserError(f"Another study is running in {out}.") from None
 
 
-def _check_with_task(study: Study) -> dict[str, KeptFile]:
-    """Resolves enough points to show every value once. Returns the robot files, by the argument that names each."""
+def _check_with_task(study: Study) -> tuple[dict[str, KeptFile], Recipe]:
+    """Resolves enough points to show every value once.
+
+    Returns the robot files, by the argument that names each, and the task's settings at those points.
+    """
     protocol = Protocol.of(study.task)
     if study.objective not in (objectives := (*_OBJECTIVES, *protocol.successes, *protocol.finals)):
         raise unknown("objective", study.objective, objectives)
@@ -61,16 +66,18 @@ def _check_with_task(study: Study) -> dict[str, KeptFile]:
         in_space([], space)
     seen: set[tuple[str, str]] = set()
     kept: dict[str, KeptFile] = {}
+    recipe: Recipe = {}
     for point in study.points():
         if new := {(key, repr(value)) for key, value in point.items()} - seen:
             seen |= new
             with quiet():
-                cfg, _ = resolve(study.task, study.arguments(point))
+                cfg, agent_cfg = resolve(study.task, study.arguments(point))
             validate(cfg.actions)
+            add_point(recipe, cfg, agent_cfg)
             args = portable(study.arguments(point))
             files = files_named(cfg, args)
             kept |= {arg: keep_file(files[key_of(arg)]) for arg in args if key_of(arg) in files and arg not in kept}
-    return kept
+    return kept, recipe
 
 
 @contextlib.contextmanager
@@ -86,6 +93,7 @@ def trial_runner(study: Study, folder: StudyFolder, address: str | None) -> Iter
                 jobs = [(point, seed) for seed in seeds or study.seeds for point in points or study.points()]
                 left = len(jobs := [job for job in jobs if not folder.is_finished(*job)])
             if left > 0:
+                folder.prepare_for_trials()
                 connect()
                 with tempfile.TemporaryDirectory() as scratch:
                     _tune(study, folder, jobs, left, scratch)
