@@ -145,19 +145,18 @@ def table_5_2(figure: Figure) -> None:
 
 
 def fig_5_3(figure: Figure) -> None:
-    panels = iter(figure.subplots(1, 4, width_ratios=(5, 5, 3, 3)))
-    for robot, rows in _table("fig_5_3").groupby("robot", sort=False):
-        for column, whose in (("return", "ours"), ("published_return", "published")):
-            axes, cells = next(panels), rows.pivot(index="c1", columns="c2", values=column)
-            axes.imshow(cells, cmap="Blues", vmin=0, vmax=1.6, aspect="auto")
-            for (row, place), value in np.ndenumerate(cells):
-                axes.text(place, row, f"{value:.2f}", ha="center", va="center", fontsize=8)
-            axes.set_xticks(range(cells.shape[1]), [f"{value:g}" for value in cells.columns])
-            axes.set_yticks(range(cells.shape[0]), cells.index)
-            axes.set(title=f"{robot}, {whose}", xlabel="c2", ylabel="c1")
-            axes.grid(False)
-        correlation = rows["return"].corr(rows["published_return"], method="spearman")
-        print(f"Fig. 5.3, {robot}: rank correlation {correlation:.2f}")
+    """The table has a row for each trial of ``actionlab study evobot-sweep --quick`` and ``go1-sweep --quick``."""
+    robots = _table("fig_5_3").groupby("robot", sort=False)
+    for axes, (robot, trials) in zip(figure.subplots(1, 2), robots, strict=True):
+        trials["cell"] = [f"c1 = {c1:g}, c2 = {c2:g}" for c1, c2 in zip(trials["c1"], trials["c2"], strict=True)]
+        by_cell = trials.groupby("cell", sort=False)[["return", "published_share"]]
+        means = by_cell.mean()
+        best = means["return"].max()
+        _beside_published(axes, means["return"] / best, by_cell.sem()["return"] / best, means["published_share"])
+        axes.set(title=robot, xlabel="share of the best return")
+        correlation = means["return"].corr(means["published_share"], method="spearman")
+        print(f"Fig. 5.3, {robot}: rank correlation {correlation:.2f}, best return {best:.1f}")
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center")
 
 
 def table_5_3(figure: Figure) -> None:

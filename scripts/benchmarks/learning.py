@@ -32,7 +32,11 @@ _RECIPES = (
     Case("Go1-Joystick", "joystick", ("--num_envs", "4096"), stop_s=480, seeds=(1,)),
 )
 _WITH_HOLDS = (Case("Go1-Joystick", "joystick", ("presets=tarc10",), stop_s=1200),)
-_LEARNED = (Case("Evobot-Velocity", "steady", ("presets=position,learned",), stop_s=300),)
+_A_THIRD_OF_THE_SWEEP = ("--num_envs", "256", "--max_iterations", "650")
+_LEARNED = (
+    Case("Evobot-Velocity", "steady", ("presets=position,learned",), stop_s=300),
+    Case("Go1-Gait", "training", ("presets=torque,learned", *_A_THIRD_OF_THE_SWEEP), seeds=(0, 1, 2)),
+)
 
 
 class Trained(NamedTuple):
@@ -76,7 +80,7 @@ def holds(options: argparse.Namespace) -> None:
 
 
 def learned(options: argparse.Namespace) -> None:
-    """The same for evoBOT where it starts in position control, and learns its coefficients."""
+    """The same for runs that learn their coefficients: evoBOT from position control, and the Go1 from torque control."""
     _learn([case for case in _LEARNED if case.task in options.tasks])
 
 

@@ -8,8 +8,7 @@ grid:
 seeds: [0, 1, 2]
 steps: 1e8
 scenario: steady
-quick:
-  args: [env.scene.num_envs=256]
-  grid: {env.actions.joints.c3: [20], env.actions.joints.c1: [-40, -30, -20, -10, 0], env.actions.joints.c2: [-3, -2, -1, -0.5, 0]}
-  seeds: [0]
-  steps: 3.5e5
+quick: # stiffer cells learn nothing in this many steps
+  args: ['presets=paper,brief', env.actions.joints.c3=20]
+  grid: {env.actions.joints.c1: [-10, 0], env.actions.joints.c2: [-3, -1, 0]}
+  steps: 2e6

@@ -8,9 +8,7 @@ grid:
 seeds: [0, 1, 2]
 steps: 1e8
 scenario: training
-quick:
-  args: []
+quick: # the task's recipe, since with the published reward and inputs the robot needs longer to begin walking
+  args: [env.scene.num_envs=256]
   grid: {env.actions.joints.c3: [10], env.actions.joints.c1: [-20, 0], env.actions.joints.c2: [-3, -2, -0.5]}
-  seeds: [0]
-  steps: 1.2e6
-  episodes: 64
+  steps: 2e6
