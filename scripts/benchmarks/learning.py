@@ -80,7 +80,7 @@ def holds(options: argparse.Namespace) -> None:
 
 
 def learned(options: argparse.Namespace) -> None:
-    """The same for runs that learn their coefficients: evoBOT from position control, and the Go1 from torque control."""
+    """The same with learned coefficients: evoBOT from position control, and the Go1 from torque control."""
     _learn([case for case in _LEARNED if case.task in options.tasks])
 
 

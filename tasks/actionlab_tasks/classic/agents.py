@@ -13,10 +13,13 @@ from ..common import activation, or_paper
 _CARTPOLE_MIRROR = {"actions": [-1], "pole_angle": [-1], "pole_velocity": [-1]}
 """Left and right are alike. A policy that does not know this can drift off one end of the rail."""
 
+_FAR_SIGHTED = {"lam": 0.95, "schedule": "fixed", "learning_rate": 2e-3, "final_learning_rate": 2e-5, "final_kl": None}
+"""With shorter returns, and updates that stay large, a policy that kept the ball can drift until it drops it."""
+
 
 def _algorithm(gamma: float, reward_scale: float, batches: int, rate: float, paper_scale: float, **own: Any) -> Any:
     """The recipe, or rl_games' settings, whose minibatches have 8192 samples. ``own`` are for the recipe alone."""
-    recipe = DecisionPpoCfg(gamma=gamma, lam=0.9, reward_scale=reward_scale, desired_kl=0.02, final_kl=0.005, **own)
+    recipe = DecisionPpoCfg(gamma=gamma, lam=0.9, reward_scale=reward_scale, desired_kl=0.02, final_kl=0.005)
     paper = DecisionPpoCfg(
         num_learning_epochs=8,
         num_mini_batches=batches,
@@ -26,7 +29,7 @@ def _algorithm(gamma: float, reward_scale: float, batches: int, rate: float, pap
         value_loss_coef=2.0,  # rl_games halves its coefficient of 4
         reward_scale=paper_scale,
     )
-    return or_paper(recipe, paper)
+    return or_paper(recipe.replace(**own), paper)
 
 
 @configclass
@@ -57,7 +60,8 @@ class CartpoleAgentCfg(_ClassicAgentCfg):
 class BallBalanceAgentCfg(_ClassicAgentCfg):
     experiment_name = "ball_balance"
     max_iterations = 250
-    algorithm = _algorithm(gamma=0.99, reward_scale=0.05, batches=8, rate=3e-4, paper_scale=0.1)
+    num_steps_per_env = or_paper(32, when_holding(32, otherwise=16))
+    algorithm = _algorithm(gamma=0.99, reward_scale=0.05, batches=8, rate=3e-4, paper_scale=0.1, **_FAR_SIGHTED)
 
     def __post_init__(self) -> None:
         self.set_networks([64, 64], [128, 64, 32], init_std=0.5)

@@ -102,7 +102,7 @@ class BallBalanceEnvCfg(TaskCfg):
     decimation = 1
     episode_length_s = steps_to_seconds(600, DT)
     sim = SimulationCfg(dt=DT, physics=physics_presets(nconmax=8, njmax=48, tolerance=1e-4))
-    scene = SceneCfg(num_envs=or_paper(by_device(cpu=1024, cuda=4096), 4096), env_spacing=2.0)
+    scene = SceneCfg(num_envs=or_paper(by_device(cpu=512, cuda=4096), 4096), env_spacing=2.0)
     actions = ActionsCfg(
         joints=action_presets(
             ["knee_."],
