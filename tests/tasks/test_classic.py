@@ -5,9 +5,10 @@ import math
 import pytest
 import torch
 
+import actionlab
 from actionlab.isaac.session import build_learner
 from actionlab_tasks.classic import ball_cfg, cabinet_terms
-from helpers import constant, joints, task
+from helpers import constant, joints, task, train
 
 pytestmark = pytest.mark.integration
 MUJOCO = ("mujoco_cpu", "newton_mjwarp")
@@ -63,3 +64,10 @@ def test_the_arm_has_the_pandas_kinematics(physics):
     grasp, handle = torch.tensor([1 - 0.307, 0, 0.59 + 0.107 - 0.205]), torch.tensor([0.3515, 0.01, 0.7172])
     torch.testing.assert_close(to_handle, handle - grasp, atol=2e-3, rtol=0)
     assert reward[0].item() == pytest.approx(2 / (1 + to_handle.square().sum().item()) ** 2, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_the_whole_default_run_ends_with_a_policy_that_keeps_the_ball(cwd):
+    run = train("ActionLab-BallBalance", envs=None, iterations=None)
+    (result,) = actionlab.evaluate(run, "training", episodes=128, seed=101)
+    assert result.metrics["survival"]["mean"] > 0.9
