@@ -21,6 +21,7 @@ sys.path.append(str(EXAMPLE))
 if "PYTEST_XDIST_WORKER" in os.environ:  # the other workers have the other cores
     os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)
+    os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112  # Ray's trials otherwise starve beside those workers
 
 
 @pytest.fixture(autouse=True)
