@@ -113,6 +113,20 @@ def test_variants_keep_the_names_that_were_typed(tmp_path):
     assert list(read_study(str(tmp_path / "study.yaml")).variants) == ["1.1", "1.10", "on", "045"]
 
 
+def test_a_study_that_is_pinned_to_one_core_uses_only_that():
+    script = """
+import os
+from actionlab.studies.cluster import connect
+
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+with connect(None):
+    import ray
+
+    print(ray.cluster_resources()["CPU"])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=200).split() == ["1.0"]
+
+
 def test_a_search_on_a_cluster_of_two_nodes(tmp_path):
     search = "search:\n  env.actions.joints.c3: {low: 1.0, high: 30.0}\n  presets: [torque, velocity]\ntrials: 8\n"
     (tmp_path / "study.yaml").write_text(f"task: {EVOBOT}\n{search}{SMALL}")

@@ -56,7 +56,7 @@ def connect(address: str | None) -> Iterator[None]:
         os.environ.update(_ALWAYS)
         import ray
 
-        options = {"address": address} if address else {"address": "local", **LOCAL_NODE}
+        options = {"address": address} if address else {"address": "local", "num_cpus": _pinned_cores(), **LOCAL_NODE}
         try:
             with muted_stderr():  # Ray announces its log level
                 ray.init(**options, logging_level=logging.ERROR, log_to_driver=False)
@@ -66,6 +66,12 @@ def connect(address: str | None) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+def _pinned_cores() -> int | None:
+    """Returns how many cores this process is pinned to, if it is. Ray finds a container's limit, but not that."""
+    allowed = len(os.sched_getaffinity(0))
+    return None if allowed == os.cpu_count() else allowed
 
 
 def share_per_trial(trials: int) -> dict[str, int]:

@@ -84,7 +84,11 @@ def _check_with_task(study: Study) -> tuple[dict[str, KeptFile], Recipe]:
 def trial_runner(study: Study, folder: StudyFolder, address: str | None) -> Iterator[Callable[..., None]]:
     """Yields a function that runs some points with some seeds, by default all, unless the folder has those trials."""
     with contextlib.ExitStack() as stack:
-        connect = functools.cache(lambda: stack.enter_context(cluster.connect(address)))
+
+        @functools.cache
+        def begin() -> None:
+            folder.prepare_for_trials()
+            stack.enter_context(cluster.connect(address))
 
         def run(points: list[Point] | None = None, seeds: list[int] | None = None) -> None:
             if study.search:
@@ -93,8 +97,7 @@ def trial_runner(study: Study, folder: StudyFolder, address: str | None) -> Iter
                 jobs = [(point, seed) for seed in seeds or study.seeds for point in points or study.points()]
                 left = len(jobs := [job for job in jobs if not folder.is_finished(*job)])
             if left > 0:
-                folder.prepare_for_trials()
-                connect()
+                begin()
                 with tempfile.TemporaryDirectory() as scratch:
                     _tune(study, folder, jobs, left, scratch)
 

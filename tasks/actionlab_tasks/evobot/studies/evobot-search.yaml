@@ -1,4 +1,4 @@
-# Looks for evoBOT's coefficients and hold. The quick size searches the cells of evobot-sweep's quick size.
+# Looks for evoBOT's coefficients and hold. The quick size searches the cells of Fig. 5.3 at one c3.
 task: ActionLab-Evobot-Velocity
 search:
   env.actions.joints.c1: [0, -10, -20]

@@ -10,15 +10,16 @@ seeds: [0, 1, 2]
 steps: 1e8
 scenario: steady
 step_dt: 0.02
-quick: # torque control is the same under both updates
-  args: [env.scene.num_envs=256]
+quick: # the two updates are the same law with torque control, and at 200 Hz; position control needs longer to balance
+  args: ['presets=paper,brief', agent.algorithm.coarse_dt=None]
   variants:
-    position: [presets=position]
-    position held: [presets=position, env.actions.joints.update=control]
-    velocity: [presets=velocity]
-    velocity held: [presets=velocity, env.actions.joints.update=control]
-    torque: [presets=torque]
-  grid: {env.decimation: [1, 2, 4, 8]}
-  seeds: [0]
-  steps: 4e5
-  episodes: 64
+    torque, 25 Hz: [presets=torque, env.decimation=8]
+    torque, 50 Hz: [presets=torque, env.decimation=4]
+    torque, 200 Hz: [presets=torque, env.decimation=1]
+    velocity, 25 Hz: [presets=velocity, env.decimation=8]
+    velocity, 50 Hz: [presets=velocity, env.decimation=4]
+    velocity, 200 Hz: [presets=velocity, env.decimation=1]
+    velocity, 25 Hz, held: [presets=velocity, env.decimation=8, env.actions.joints.update=control]
+    velocity, 50 Hz, held: [presets=velocity, env.decimation=4, env.actions.joints.update=control]
+  grid: {}
+  steps: 2e6

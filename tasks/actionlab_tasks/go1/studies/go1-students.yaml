@@ -8,4 +8,4 @@ student_steps: 1e7
 seeds: [0, 1, 2]
 steps: 1e8
 scenario: training
-quick: {args: [env.actions.joints.update=control], seeds: [0], steps: 2.4e6, student_steps: 8e5}
+quick: {args: [env.actions.joints.update=control, env.scene.num_envs=256], steps: 2e6, student_steps: 5e5}
