@@ -36,6 +36,17 @@ def table_of(low_rates=False, **points):
     return Table(Study(EVOBOT, 1, variants=dict.fromkeys(points, []), prefers_low_rates=low_rates), results)
 
 
+def test_a_study_of_students_concludes_on_them():
+    table = table_of(a=([10, 12],))
+    table.study.students = ["torque"]
+    for trial, value in zip(table.results.values(), [8.0, 9.0], strict=True):
+        trial["metrics"]["torque_student_return"] = {"mean": value, "stderr": 0.1}
+    assert advise(table).sentences == [
+        "The study's only point, a, returns 11 ± 1.",
+        "Students that imitate a return 8.5 ± 0.5 with torque.",
+    ]
+
+
 def test_the_interval_is_welchs():
     first, second = table_of(a=([10, 11, 12],), b=([5, 6, 7],)).ranked()
     assert gap_between(first, second, "return") == pytest.approx((5.0, 2.776 * (2 / 3) ** 0.5), abs=1e-3)

@@ -74,14 +74,19 @@ def advise(table: Table) -> Advice:
         how = "does no better than an untrained policy" if gain_of(best) == 0 else falls
         return Advice([f"Nothing has learnt yet: even {name} {how}. Give the trials more steps."])
     advice = _lowest_rate(table, ranked) if table.study.prefers_low_rates else _best(table, ranked)
-    if _is_still_rising(advice.front_runner or best):
+    leader = advice.front_runner or best
+    if _is_still_rising(leader):
         advice.sentences.append("Its reward was still rising at the end, so a longer run may rank them otherwise.")
+    if table.study.students:
+        advice.sentences.append(_students(table, leader))
     return advice
 
 
 def _best(table: Table, ranked: list[Trials]) -> Advice:
     best, *others = ranked
     name, objective = table.label(best), table.study.objective
+    if not others and not table.study.search and len(table.study.points()) == 1:
+        return Advice([f"The study's only point, {name}, returns {_figure(table, best, 'return')}."], None, best)
     if not others:
         return Advice([f"Only {name} finished, so there is nothing to compare it with."], None, best)
     label, rivals = metric(objective).label, [trials for trials in others if table.is_safe(trials)]
@@ -161,6 +166,16 @@ def _costs(table: Table, chosen: Trials, other: Trials) -> str:
         if all(table.estimate(trials, name) for trials in (chosen, other))
     ]
     return f"With the figures of {table.label(other)} in brackets, {table.label(chosen)} {', '.join(parts)}."
+
+
+def _students(table: Table, teachers: Trials) -> str:
+    returns = [f"{_figure(table, teachers, f'{space}_student_return')} with {space}" for space in table.study.students]
+    return f"Students that imitate {table.label(teachers)} return {', '.join(returns)}."
+
+
+def _figure(table: Table, trials: Trials, name: str) -> str:
+    """Returns a mean with its standard error, which is over seeds where there are several."""
+    return "{mean:.3g} ± {stderr:.2g}".format(**table.estimate(trials, name) or {})
 
 
 def _is_still_rising(trials: Trials) -> bool:
