@@ -171,13 +171,20 @@ def table_5_3(figure: Figure) -> None:
 
 
 def fig_5_6(figure: Figure) -> None:
-    axes, colors = figure.subplots(), {"position": "C1", "velocity": OURS, "torque": "C2"}
-    for (space, update), rows in _table("fig_5_6").groupby(["space", "update"], sort=False):
-        style, label = ("o-", space) if update == "physics" else ("o--", None)
-        axes.plot(rows["hz"], rows["return"], style, color=colors[space], label=label)
-    axes.set(xlabel="rate of the policy [Hz]", ylabel="share of the best return", ylim=(0, 1.05))
-    _rate_axis(axes, [25, 50, 100, 200])
-    axes.legend(loc="lower right", ncols=3)
+    """The table has a row for each trial of ``actionlab study evobot-timing --quick``."""
+    table = _table("fig_5_6")
+    table["return"] /= (best := table.groupby(["space", "update", "hz"])["return"].mean().max())
+    colors, labels = {"velocity": OURS, "torque": "darkorange"}, {"physics": "", "control": ", torque held"}
+    measures = {"return": "share of the best return", "lin_vel_error": "speed error [m/s]"}
+    for axes, (measure, name) in zip(figure.subplots(1, 2), measures.items(), strict=True):
+        for (space, update), trials in table.groupby(["space", "update"], sort=False):
+            rates = trials.groupby("hz")[measure].agg(["mean", "sem"])
+            style = {"fmt": "o-" if update == "physics" else "s--", "color": colors[space], "ms": 4, "capsize": 2}
+            axes.errorbar(rates.index, rates["mean"], rates["sem"], label=space + labels[update], **style)
+        axes.set(xlabel="rate of the policy [Hz]", ylabel=name, ylim=(0, 1.1 * axes.get_ylim()[1]))
+        _rate_axis(axes, [25, 50, 100, 200])
+    figure.axes[0].legend(loc="lower left")
+    print(f"Fig. 5.6: best return {best:.1f}")
 
 
 FIGURES: tuple[Callable[[Figure], None], ...] = (

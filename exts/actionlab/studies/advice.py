@@ -103,7 +103,7 @@ def _best(table: Table, ranked: list[Trials]) -> Advice:
         names = ", ".join(map(table.label, tied))
         gap = gap_between(best, tied[0], objective)
         sentences = [
-            f"No winner: the gap between {name} and {names} is within the noise, so any of these will do.",
+            f"No winner: the gap between {name} and {names} is within the noise.",
             f"In {label}, {name} leads {table.label(tied[0])} by {gap}.",
         ]
         kept = next(filter(table.is_baseline, [best, *tied]), None)
@@ -175,7 +175,9 @@ def _students(table: Table, teachers: Trials) -> str:
 
 def _figure(table: Table, trials: Trials, name: str) -> str:
     """Returns a mean with its standard error, which is over seeds where there are several."""
-    return "{mean:.3g} ± {stderr:.2g}".format(**table.estimate(trials, name) or {})
+    value = table.estimate(trials, name)
+    assert value is not None
+    return f"{value['mean']:.3g} ± {value['stderr']:.2g}"
 
 
 def _is_still_rising(trials: Trials) -> bool:

@@ -1,6 +1,6 @@
 # Eßer, Fig. 5.5: torque and position control, from scratch and from each other's exploration.
 task: ActionLab-Evobot-Velocity
-args: [presets=paper]
+args: ['presets=paper,brief', env.scene.num_envs=4096]
 variants:
   torque: [presets=torque]
   torque exploring like position: [presets=torque, agent.algorithm.explore_like=position]

@@ -1,6 +1,6 @@
 # Eßer, Table 5.3: students in three action spaces imitate the best policy, with one torque update per decision.
 task: ActionLab-Evobot-Velocity
-args: [presets=paper, env.actions.joints.update=control]
+args: ['presets=paper,brief', env.scene.num_envs=4096, env.actions.joints.update=control]
 grid:
   presets: [torque]
 students: [position, velocity, torque]

@@ -1,6 +1,6 @@
 # Eßer, Fig. 5.3: a sweep over the coefficients.
 task: ActionLab-Evobot-Velocity
-args: [presets=paper]
+args: ['presets=paper,brief', env.scene.num_envs=4096]
 grid:
   env.actions.joints.c3: [10, 15, 20, 30]
   env.actions.joints.c1: [-40, -30, -20, -10, 0]

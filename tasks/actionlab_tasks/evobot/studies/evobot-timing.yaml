@@ -13,13 +13,13 @@ step_dt: 0.02
 quick: # the two updates are the same law with torque control, and at 200 Hz; position control needs longer to balance
   args: ['presets=paper,brief', agent.algorithm.coarse_dt=None]
   variants:
-    torque, 25 Hz: [presets=torque, env.decimation=8]
-    torque, 50 Hz: [presets=torque, env.decimation=4]
-    torque, 200 Hz: [presets=torque, env.decimation=1]
-    velocity, 25 Hz: [presets=velocity, env.decimation=8]
-    velocity, 50 Hz: [presets=velocity, env.decimation=4]
-    velocity, 200 Hz: [presets=velocity, env.decimation=1]
-    velocity, 25 Hz, held: [presets=velocity, env.decimation=8, env.actions.joints.update=control]
-    velocity, 50 Hz, held: [presets=velocity, env.decimation=4, env.actions.joints.update=control]
+    torque at 25 Hz: [presets=torque, env.decimation=8]
+    torque at 50 Hz: [presets=torque, env.decimation=4]
+    torque at 200 Hz: [presets=torque, env.decimation=1]
+    velocity at 25 Hz: [presets=velocity, env.decimation=8]
+    velocity at 50 Hz: [presets=velocity, env.decimation=4]
+    velocity at 200 Hz: [presets=velocity, env.decimation=1]
+    held velocity at 25 Hz: [presets=velocity, env.decimation=8, env.actions.joints.update=control]
+    held velocity at 50 Hz: [presets=velocity, env.decimation=4, env.actions.joints.update=control]
   grid: {}
   steps: 2e6
